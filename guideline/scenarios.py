@@ -1,14 +1,11 @@
 """Creating, changing and accepting scenarios. Each change queues only the parts that it outdates."""
 
 from dataclasses import asdict, replace
-from itertools import count
 from math import dist
 from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from guideline import evidence, parts
 from guideline.engine import geometry, plan
@@ -16,15 +13,13 @@ from guideline.engine.brief import MAX_ACCESS_POINTS, MAX_WALLS, PlanInputs
 from guideline.engine.propagation import MATERIALS
 from guideline.models import Scenario
 from invrss_site.accounts import audit
-from invrss_site.accounts.sites import lock_site
 from invrss_site.errors import InputError
 from invrss_site.jobs.registry import BACKGROUND, Handler, job
 from invrss_site.jobs.running import Run
-from surveys.models import Floor, Point, Scan
+from surveys.models import Floor
 
 MAX_SCENARIOS = 200  # a site
 AROUND_POINTS_M = 2.0
-SAME_POINT_M = 0.5
 SEARCHES = ("suggestion", "next_best")
 WIDER = {f"wider {factor}": factor for factor in plan.WIDER}
 REPLAYS = ("weaknesses", "by_sources", "by_spacing")
@@ -89,7 +84,7 @@ def change(
 ) -> Scenario:
     """Set fields of the brief. `search` is one of `SEARCHES`, to run before the forecast."""
     with transaction.atomic():
-        scenario = _editable(scenario)
+        scenario = editable(scenario)
         if revision is not None and revision != scenario.revision:
             raise InputError("The plan had changed meanwhile, so your last step was not saved. This is the newer plan.")
         before = brief_of(scenario)
@@ -118,7 +113,7 @@ def widen(original: Scenario, slot: str) -> Scenario:
 def resume(scenario: Scenario) -> None:
     """Run again the parts that failed or were cancelled."""
     with transaction.atomic():
-        scenario = _locked(scenario)
+        scenario = locked(scenario)
         _ask(scenario, scenario.parts.filter(slot__in=SEARCHES).values_list("slot", flat=True).first() or "")
 
 
@@ -127,7 +122,7 @@ def use_latest_surveys(scenario: Scenario) -> None:
     if latest is None or scenario.evidence is None:
         raise InputError("This floor has no calibration and checks to replay.")
     with transaction.atomic():
-        scenario = _editable(scenario)
+        scenario = editable(scenario)
         scenario.evidence, scenario.out_of_reach = latest, False
         scenario.save()
         _ask(scenario)
@@ -149,55 +144,18 @@ def delete(scenario: Scenario, actor: object) -> None:
         parts.forget_unused(scenario.floor.site)
 
 
-def superseded_points(scenario: Scenario) -> QuerySet[Point]:
-    """The points that an earlier accepted scenario created on this floor, and that nobody has surveyed."""
-    earlier = scenario.floor.scenarios.filter(accepted_at__isnull=False).values_list("created_points", flat=True)
-    created = [pk for ids in earlier for pk in ids]
-    scans = Scan.objects.filter(Q(point__in=created) | Q(surveyed_point__in=created))
-    used = {pk for pair in scans.values_list("point", "surveyed_point").distinct() for pk in pair}
-    return scenario.floor.points.filter(pk__in=set(created) - used)
-
-
-def accept(scenario: Scenario, actor: object) -> int:
-    """Freeze the scenario and give the floor the calibration points that it lacks. Returns how many are new."""
-    with transaction.atomic():
-        lock_site(scenario.floor.site)
-        scenario = _editable(scenario)
-        work, floor = parts.Work(scenario), scenario.floor
-        if work.unfinished:
-            raise InputError("The forecast is not finished. Accept the scenario when it is.")
-        superseded_points(scenario).delete()
-        floor.scenarios.update(accepted_at=None, point_names=[], created_points=[])
-        new: list[Point] = []
-        if scenario.evidence is None:
-            taken = {name.casefold() for name in floor.points.values_list("name", flat=True)}
-            free_names = (f"P{number}" for number in count(1) if f"p{number}" not in taken)
-            there = list(floor.points.filter(calibration=True, removed=False, x__isnull=False, y__isnull=False))
-            scenario.point_names = []
-            for _, x, y, _ in work.results["forecast"]["points"]:
-                point = next((old for old in there if dist((old.x or 0, old.y or 0), (x, y)) < SAME_POINT_M), None)
-                if point is None:
-                    new.append(point := Point(floor=floor, name=next(free_names), x=x, y=y))
-                scenario.point_names.append(point.name)
-        scenario.created_points = [point.pk for point in Point.objects.bulk_create(new)]
-        scenario.accepted_at = timezone.now()
-        scenario.save()
-        audit.record(floor.site, actor, f"Accepted the scenario “{scenario.name}”, adding {len(new)} points to {floor}")
-    return len(new)
-
-
 def _new(floor: Floor, name: str, brief: dict[str, Any], surveys: dict[str, Any] | None) -> Scenario:
     if Scenario.objects.filter(floor__site=floor.site).count() >= MAX_SCENARIOS:
         raise InputError(f"A site holds at most {MAX_SCENARIOS} scenarios. Delete one first.")
     return floor.scenarios.create(name=name, brief=brief, evidence=surveys)
 
 
-def _locked(scenario: Scenario) -> Scenario:
+def locked(scenario: Scenario) -> Scenario:
     return Scenario.objects.select_for_update().get(pk=scenario.pk)
 
 
-def _editable(scenario: Scenario) -> Scenario:
-    scenario = _locked(scenario)
+def editable(scenario: Scenario) -> Scenario:
+    scenario = locked(scenario)
     if scenario.accepted_at:
         raise InputError("An accepted scenario cannot be changed. Make a copy and change that.")
     return scenario

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from guideline.views import guideline, planner, scenario, theory
+from guideline.views import accepting, guideline, planner, scenario, theory
 
 SCENARIO = "sites/<slug:slug>/planner/<int:scenario_id>"
 
@@ -13,6 +13,6 @@ urlpatterns = [
     path(SCENARIO, scenario.page, name="scenario"),
     path(f"{SCENARIO}/drawing", scenario.drawing, name="scenario-drawing"),
     path(f"{SCENARIO}/settings", scenario.settings, name="scenario-settings"),
-    path(f"{SCENARIO}/accept", scenario.accept, name="accept-scenario"),
+    path(f"{SCENARIO}/accept", accepting.accept, name="accept-scenario"),
     path(f"{SCENARIO}/delete", scenario.delete, name="delete-scenario"),
 ]

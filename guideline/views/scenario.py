@@ -100,24 +100,6 @@ def settings(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse
 
 
 @site_view(Action.PLAN)
-def accept(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
-    scenario = _fetch(site, scenario_id)
-    if request.method != "POST":
-        context = {
-            "scenario": scenario,
-            "report": Report(scenario),
-            "superseded": scenarios.superseded_points(scenario).count(),
-        }
-        return render(request, "guideline/accept.html", context)
-    try:
-        created = scenarios.accept(scenario, request.user)
-        messages.success(request, f"Accepted. New calibration points for the surveyors: {created}.")
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect(scenario)
-
-
-@site_view(Action.PLAN)
 def delete(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
     scenario = _fetch(site, scenario_id)
     if request.method == "POST":
