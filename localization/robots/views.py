@@ -7,12 +7,14 @@ from django.views.decorators.http import require_POST
 
 from invrss_site.accounts import audit
 from invrss_site.accounts.access import Action, site_view
-from invrss_site.web.figures import render_figures
-from localization.robots import figures, queue
-from localization.robots.models import KEPT_FOR, STATES
-from surveys.models import Point, Site
+from invrss_site.web.figures import Figure, Json, render_figures
+from localization.floor_views import FloorFinder, floor_choices, ground
+from localization.robots import queue
+from localization.robots.models import KEPT_FOR, STATES, RobotRequest
+from surveys.models import Site
 
 MOST_DONE_SHOWN = 50
+HEADER = ("id", "state", "user", "request", "floor", "point", "x", "y", "located_at")
 
 
 @site_view(Action.VIEW)
@@ -24,28 +26,48 @@ def robot_requests(request: HttpRequest, site: Site) -> HttpResponse:
     seen = f"{hash(tuple((each.pk, STATES.index(each.state), each.located_at.timestamp()) for each in requests)):x}"
     if request.headers.get("X-Seen") == seen:
         return HttpResponse(status=204)
-    placed = [each for each in requests if each.estimate["x"] is not None]
-    floors = [
-        floor for floor in site.floors.select_related("building") if any(floor.holds(each.estimate) for each in placed)
-    ]
-    points = list(Point.objects.filter(floor__in=floors, calibration=True, removed=False, x__isnull=False))
-    plans = [
-        figures.on_plan(
-            floor,
-            [point for point in points if point.floor_id == floor.pk],
-            [each for each in placed if floor.holds(each.estimate)],
-        )
-        for floor in floors
-    ]
     context = {
         "page": Paginator(requests, 50).get_page(request.GET.get("page")),
         "counts": dict(counts),
         "seen": seen,
-        "plans": plans,
+        "map": _on_map(site, requests),
         "kept_minutes": KEPT_FOR.seconds // 60,
         "lease_minutes": queue.LEASE.seconds // 60,
     }
-    return render_figures(request, "robots/requests.html", context, plans)
+    rows = (
+        [
+            each.pk,
+            each.state,
+            each.user,
+            each.request,
+            *map(each.estimate.get, HEADER[4:8]),
+            each.located_at.isoformat(),
+        ]
+        for each in requests
+    )
+    table = Figure("requests", "", [], header=HEADER, rows=rows)
+    return render_figures(request, "robots/requests.html", context, [table])
+
+
+def _on_map(site: Site, requests: list[RobotRequest]) -> Json:
+    """The requests that have a position, and their floors."""
+    finder = FloorFinder(site)
+    placed = [
+        (each, floor)
+        for each in requests
+        if each.estimate["x"] is not None
+        and (floor := finder.find(each.estimate.get("building"), each.estimate["floor"]))
+    ]
+    floors = [floor for floor in finder.floors if any(floor is found for _, found in placed)]
+    return {
+        "floors": floor_choices(floors),
+        "grounds": {floor.pk: ground(floor) for floor in floors},
+        "requests": [
+            {"state": each.state, "user": each.user, "request": each.request[:100], "floor": floor.pk}
+            | {key: each.estimate[key] for key in ("x", "y", "radius_m")}
+            for each, floor in placed
+        ],
+    }
 
 
 @site_view(Action.SERVE)

@@ -3,7 +3,6 @@ import { element, isUnnamed } from "./dom.js";
 
 const FONT = "12px system-ui, sans-serif";
 const INK = "#14283c";
-const MOST_LABELLED = 1500;
 const SELECTED_RADIUS = 9;
 // Outlines around a spot, for a radius r.
 const SHAPES = {
@@ -35,7 +34,7 @@ export class Painter {
   }
 
   // Returns the markers that fall on the canvas. `view.bounds` is its box in Leaflet's layer pixels.
-  paint(context, view, { zones, lines, markers }) {
+  paint(context, view, { zones, lines, markers, mostDetailed }) {
     const { scale, origin, bounds: { min, max } } = view;
     const at = (x, y) => [x * scale - origin.x, -y * scale - origin.y];
     const trace = (path, spots) => spots.forEach((spot, index) => path[index ? "lineTo" : "moveTo"](...spot));
@@ -58,7 +57,6 @@ export class Painter {
       }
     }
     for (const { spots, kind } of lines) trace(pathOf(kind), spots.map(({ x, y }) => at(x, y)));
-    for (const [kind, path] of paths) this.#shape(context, path, this.#style(kind));
 
     const visible = [];
     const chosen = [];
@@ -70,8 +68,18 @@ export class Painter {
     const room = Math.sqrt((view.size.x * view.size.y) / visible.length) / 5;
     const radius = Math.round(2 * Math.max(2, Math.min(7, room, view.inPixels ? 7 : 2.5 + scale / 2))) / 2;
     visible.push(...chosen);
+    const crowded = visible.filter(({ marker }) => marker.label || marker.radiusM).length > mostDetailed;
+    for (const { marker, x, y } of crowded ? chosen : visible) {
+      const state = marker.selected ? " selected" : "";
+      if (marker.trail) trace(pathOf(`trail${state}`), [...marker.trail.map((spot) => at(spot.x, spot.y)), [x, y]]);
+      if (!marker.radiusM) continue;
+      const circle = pathOf(`radius${state}`);
+      circle.moveTo(x + marker.radiusM * scale, y);
+      circle.arc(x, y, marker.radiusM * scale, 0, 2 * Math.PI);
+    }
+    for (const [kind, path] of paths) this.#shape(context, path, this.#style(kind));
     this.#markers(context, visible, radius);
-    this.#labels(context, visible.reverse(), radius, names);
+    this.#labels(context, visible.reverse(), radius, names, crowded);
     return visible.map(({ marker }) => marker);
   }
 
@@ -124,9 +132,8 @@ export class Painter {
   }
 
   // A label that would cover a marker or another label is left out, until the user zooms in.
-  #labels(context, visible, radius, names) {
+  #labels(context, visible, radius, names, crowded) {
     const cell = (x, y) => Math.floor(x / 4) * 4096 + Math.floor(y / 4);
-    const crowded = visible.length > MOST_LABELLED;
     const taken = new Set(crowded ? [] : visible.map(({ x, y }) => cell(x, y)));
     Object.assign(context, { font: FONT, textAlign: "center", strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
     const write = (label, x, baselines, always, widest = Infinity) => {

@@ -1,7 +1,8 @@
 // The one plan canvas, on Leaflet, with zoom and pan by mouse, touch and keyboard. Positions are metres with y up.
 //
-// markers: {x, y, kind, label, badge, colour, title, selected, movable}; lines: {spots: [{x, y}], kind, title};
-// zones: {name, polygons, selected}. `kind` is a CSS class, which plan-painter.js reads its colours and shape from.
+// markers: {x, y, kind, label, badge, colour, title, selected, movable, radiusM, trail: [{x, y}]};
+// lines: {spots: [{x, y}], kind, title}; zones: {name, polygons, selected}.
+// `kind` is a CSS class, which plan-painter.js reads its colours and shape from.
 // onTap(position, marker), onHover(position), onDrag(marker) and onMove(marker, from) tell the page what the user did.
 import "../vendor/leaflet/leaflet.js";
 import { button, centimetres, element } from "./dom.js";
@@ -39,6 +40,8 @@ export class Plan {
   markers = [];
   lines = [];
   zones = [];
+  // With more markers than this in view, only a selected one has its label, radius and trail.
+  mostDetailed = 1500;
   onTap = null;
   onDoubleTap = null;
   onHover = null;

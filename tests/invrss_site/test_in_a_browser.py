@@ -98,7 +98,7 @@ def test_on_a_phone_every_button_is_on_the_screen_and_no_toolbar_covers_a_figure
         page.goto(f"{page.base}/sites/office/{path}")
         rightmost = page.eval_on_selector_all("main .btn", "all => all.map(each => each.getBoundingClientRect().right)")
         assert max(rightmost) <= PHONE["width"], path
-    page.goto(f"{page.base}/sites/office/robot-requests")
+    page.goto(f"{page.base}/sites/office/weeks")
     plot = page.locator(".plot[data-drawn]").first
     toolbar, figure = plot.locator(".modebar").bounding_box(), plot.bounding_box()
     assert toolbar["y"] + toolbar["height"] <= figure["y"] + 1

@@ -13,9 +13,9 @@ from invrss_site.jobs import scheduler
 from localization.live import serving
 from localization.robots import queue
 from localization.robots.models import KEPT_FOR, RobotRequest
-from tests.browsing import wait_for_figures
 from tests.corridor import corridor
 from tests.needs import ROOT
+from tests.plan_canvas import wait_for_markers
 from tests.surveying import run_jobs, upload
 
 API = "/api/v1/sites/office"
@@ -134,14 +134,15 @@ def test_the_page_follows_the_queue_as_the_example_client_serves_it(site, ask, p
     page.get_by_text("Nobody has asked").wait_for()
     ask(user=MARKUP, request=MARKUP)
     page.get_by_text("1 request is waiting").wait_for()
-    wait_for_figures(page)
-    assert page.locator(".plot").get_by_text(MARKUP).count() == 1
+    wait_for_markers(page, 1, f"marker.kind === 'waiting' && marker.label === '{MARKUP}'")
     assert not page.locator("main img").count()
 
     command = [sys.executable, ROOT / "docs/examples/robot.py", page.base, "office", "--once"]
     variables = os.environ | {"INVRSS_KEY": create_key(site, "robot", "test")}
     assert "at Lab" in subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
     page.get_by_text("Done by").wait_for()
+    wait_for_markers(page, 1, "marker.kind === 'served'")
+    assert ",done," in page.request.get(f"{page.url}?csv=requests").text()
 
 
 def test_only_the_key_that_made_a_request_moves_it(site, ask, keyed):

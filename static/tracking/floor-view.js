@@ -1,0 +1,73 @@
+// One floor at a time on the plan canvas, with a menu of the floors. The live map, the replay and robot requests share it.
+import { byName, element } from "../editor/dom.js";
+import { Plan } from "../editor/plan.js";
+
+const MOST_DETAILED = 250;
+// How far the view reaches beyond a marker that it had to widen for, in metres.
+const ROOM_M = 5;
+
+export const floorName = ({ building, title }) => (building ? `${building}, ${title}` : title);
+
+// Fills a <select> with floors, grouped by building. An open menu stays open, as only texts change while the floors do not.
+export function listFloors(menu, floors, chosen, note = () => "") {
+  const key = JSON.stringify(floors.map(({ id, building }) => [id, building]));
+  if (menu.dataset.floors !== key) {
+    menu.dataset.floors = key;
+    const sorted = floors.toSorted((one, other) => byName(one.building, other.building) || byName(one.title, other.title));
+    const groups = [...Map.groupBy(sorted, (floor) => floor.building)].flatMap(([label, members]) => {
+      const options = members.map(({ id }) => element("option", { value: id }));
+      return label ? [element("optgroup", { label }, ...options)] : options;
+    });
+    menu.replaceChildren(...groups);
+  }
+  const several = new Set(floors.map((floor) => floor.building)).size > 1;
+  for (const option of menu.options) {
+    const floor = floors.find(({ id }) => String(id) === option.value);
+    const text = (several ? floorName(floor) : floor.title) + note(floor);
+    if (option.text !== text) option.text = text;
+  }
+  if (menu.value !== String(chosen)) menu.value = chosen;
+  menu.closest("label").hidden = floors.length < 2;
+}
+
+export class FloorView {
+  ground = null;
+  #points = [];
+  // The corners of all that has been shown on this floor, as a line that is not drawn.
+  #reach = null;
+  #steered = false;
+
+  constructor(holder) {
+    this.plan = Object.assign(new Plan(holder, { passive: true }), { mostDetailed: MOST_DETAILED });
+    for (const name of ["pointerdown", "keydown"]) holder.addEventListener(name, () => (this.#steered = true), true);
+  }
+
+  // The same floor with other zones or names keeps the user's zoom.
+  show(ground, markers, lines = []) {
+    const { plan } = this;
+    const framing = (each) => JSON.stringify([each?.id, each?.image, each?.extent]);
+    const anew = ground !== this.ground && framing(ground) !== framing(this.ground);
+    if (anew) [this.#reach, this.#steered] = [null, false];
+    if (ground !== this.ground) this.#points = ground.points.map(({ name, x, y }) => ({ x, y, kind: "landmark", title: name }));
+    this.ground = ground;
+    const widened = !ground.extent && this.#widen([...markers, ...lines.flatMap((line) => line.spots)]);
+    Object.assign(plan, { zones: ground.zones, markers: [...this.#points, ...markers], lines: this.#reach ? [...lines, this.#reach] : lines });
+    if (anew) plan.show(ground);
+    else if (widened && !this.#steered) plan.fit();
+    else plan.draw();
+  }
+
+  // With no plan, nothing says how large the floor is, so the view grows with what it is given.
+  #widen(spots) {
+    let widened = false;
+    for (const { x, y } of spots) {
+      this.#reach ??= { kind: "unseen", spots: [{ x: Infinity, y: Infinity }, { x: -Infinity, y: -Infinity }] };
+      const [low, high] = this.#reach.spots;
+      for (const [axis, value] of [["x", x], ["y", y]]) {
+        if (value < low[axis]) [low[axis], widened] = [value - ROOM_M, true];
+        if (value > high[axis]) [high[axis], widened] = [value + ROOM_M, true];
+      }
+    }
+    return widened;
+  }
+}
