@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guideline.engine import trials
+from guideline.engine.goal import Goal
 from guideline.engine.progress import Progress, no_progress
+from localization.engine.locators import make_locator
 from localization.engine.methods.locator import Locator
-from localization.engine.radio_map import Fingerprints
+from localization.engine.radio_map import Fingerprints, build_map
 from localization.engine.scoring import Outcomes
 from localization.engine.thinning import thin_points
 from surveys.scans import Scans
@@ -31,6 +33,65 @@ class SuccessRange(NamedTuple):
     @classmethod
     def of(cls, rates: Sequence[float]) -> SuccessRange:
         return cls(float(np.mean(rates)), min(rates), max(rates))
+
+
+class Replayed(NamedTuple):
+    """Over several random choices of access points or spots: success and mean error, each with its worst and best."""
+
+    success: float
+    low: float
+    high: float
+    mean_error_m: float
+    low_m: float
+    high_m: float
+
+    @classmethod
+    def of(cls, draws: Sequence[tuple[float, float]]) -> Replayed:
+        return cls(*(float(summary(each)) for each in np.transpose(draws) for summary in (np.mean, np.min, np.max)))
+
+
+def judged(outcomes: Outcomes, goal: Goal) -> tuple[float, float]:
+    """Success and mean error over all the scans. The error is 0 where none has a position."""
+    return float(goal.met(outcomes).mean()), outcomes.summary().mean_error_m or 0.0
+
+
+def fewer_access_points(
+    calibration: Scans, checks: Scans, groups: Sequence[Sequence[str]], count: int, goal: Goal, method: str
+) -> Replayed:
+    """Had the floor only `count` of `groups`, each the sources of one access point, chosen at random."""
+    draws = []
+    for draw in range(DRAWS if count < len(groups) else 1):
+        chosen = np.random.default_rng(draw).permutation(len(groups))[:count]
+        kept = {label for index in chosen for label in groups[index]}
+        draws.append(_replay(_only(calibration, kept), _only(checks, kept), goal, method))
+    return Replayed.of(draws)
+
+
+def wider_spacing(calibration: Scans, checks: Scans, spacing_m: float, goal: Goal, method: str) -> tuple[int, Replayed]:
+    """How many points are left when they stand at least `spacing_m` apart, and how all of the checks then fare."""
+    thinned = [thin_points(calibration, checks, spacing_m, seed) for seed in range(DRAWS // 2 if spacing_m else 1)]
+    draws = [_replay(kept.calibration, checks, goal, method) for kept in thinned]
+    return round(float(np.mean([kept.points for kept in thinned]))), Replayed.of(draws)
+
+
+def failure_costs(
+    locator: Locator, checks: Scans, groups: Sequence[Sequence[str]], goal: Goal, progress: Progress = no_progress
+) -> list[tuple[float, float]]:
+    """The success lost and the metres added when each access point goes silent while the map still expects it."""
+    today, scan = trials.outcomes(locator, checks), checks.scan
+    costs = []
+    for done, group in enumerate(groups):
+        progress(done / len(groups))
+        failed = np.isin(checks.sources, group)
+        heard = np.unique(scan[failed[checks.source]])
+        before, after = today.take(heard), trials.outcomes(locator, checks.take(heard).keep_sources(~failed))
+        lost, further = goal.met(before).sum() - goal.met(after).sum(), np.nansum(after.error_m - before.error_m)
+        costs.append((max(float(lost), 0.0) / len(checks), max(float(further), 0.0) / len(checks)))
+    return costs
+
+
+def _replay(calibration: Scans, checks: Scans, goal: Goal, method: str) -> tuple[float, float]:
+    return judged(trials.outcomes(make_locator(build_map(calibration), method), checks), goal)
 
 
 def with_sources(
