@@ -1,8 +1,9 @@
-"""Bringing the database up to this release, and how long to wait for it."""
+"""Bringing the database up to this release, filling a table fast, and how long to wait."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
@@ -22,6 +23,19 @@ def waiting(seconds: float) -> Iterator[None]:
         yield
     finally:
         query_seconds.reset(token)
+
+
+def insert_rows(table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Values go to the driver as they are. Making a model instance of each row would take several times as long."""
+    quote = connection.ops.quote_name
+    target = f"{quote(table)} ({', '.join(map(quote, columns))})"
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", list(rows))
 
 
 def migration_lock() -> BaseFileLock:

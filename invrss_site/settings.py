@@ -94,6 +94,7 @@ INSTALLED_APPS = [
     "localization.dashboards",
     "localization.studies",
     "localization.robots",
+    "localization.tracking",
     "guideline",
 ]
 

@@ -17,6 +17,7 @@ APPS = [
     "localization.dashboards",
     "localization.studies",
     "localization.robots",
+    "localization.tracking",
     "guideline",
 ]
 

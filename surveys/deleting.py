@@ -23,7 +23,8 @@ from surveys.point_positions import settle_points
 from surveys.scan_store import READING
 
 # Apps answer these in their own `deleting.py`.
-# Sent with `site` and `sessions`, which is None for the whole site. Receivers return lines on what else would go.
+# Sent with `site`, `device` (or "") and `sessions`, which is None for the whole site.
+# Receivers return lines on what else would go.
 listing = Signal()
 # Sent in the transaction, while the `sessions` that lost scans still exist, with `site`, `actor`, `device` (or ""),
 # the labels of the `sources` that go, and `redact`, which takes the deleted names out of a text.
@@ -54,12 +55,12 @@ def goes_with_session(session: Session) -> list[str]:
 def goes_with_device(site: Site, device: str) -> list[str]:
     scans = _of_device(site, device)
     return [
-        *_goes_with_scans(site, scans, _sessions_of(scans)),
+        *_goes_with_scans(site, scans, _sessions_of(scans), device),
         "Its scanner, if it has one, with the scans that wait there",
     ]
 
 
-def _goes_with_scans(site: Site, scans: QuerySet[Scan], sessions: Sequence[Session]) -> list[str]:
+def _goes_with_scans(site: Site, scans: QuerySet[Scan], sessions: Sequence[Session], device: str = "") -> list[str]:
     files = sorted(set(_originals(site, sessions).values_list("file_name", flat=True)))
     points = len(_own_points(scans))
     return [
@@ -67,13 +68,15 @@ def _goes_with_scans(site: Site, scans: QuerySet[Scan], sessions: Sequence[Sessi
         *(f"The uploaded file {name}" for name in files),
         *([f"{counted(points, 'point')} that only these scans had"] if points else []),
         "The sources that no other scan has heard",
-        *_listed_by_others(site, sessions),
+        *_listed_by_others(site, sessions, device),
     ]
 
 
-def _listed_by_others(site: Site, sessions: Sequence[Session] | None) -> list[str]:
+def _listed_by_others(site: Site, sessions: Sequence[Session] | None, device: str = "") -> list[str]:
     autodiscover_modules("deleting")
-    return [line for _, lines in listing.send(Site, site=site, sessions=sessions) for line in lines or ()]
+    return [
+        line for _, lines in listing.send(Site, site=site, sessions=sessions, device=device) for line in lines or ()
+    ]
 
 
 def delete_site(site: Site, actor: object) -> str:

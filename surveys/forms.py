@@ -60,12 +60,13 @@ class NewSiteForm(forms.ModelForm):
 
 
 class SiteSettingsForm(KeepsOthersChanges, forms.ModelForm):
+    KEPT_IF_EMPTY = ("measure", "tracking", "keep_positions_days", "silent_after_s")
+
     time_zone = forms.ChoiceField(choices=time_zones, help_text="Scans that are already stored keep their instant.")
     measure = forms.ChoiceField(
         label="What counts as a success",
         help_text="The right point fits checks that stood at the map’s named points. The distance fits all others.",
         choices=Measure.choices,
-        required=False,
     )
     target_success = PercentField(label="Target success (%)", help_text="The share of scans that should be a success.")
     rescan_below = PercentField(
@@ -79,17 +80,31 @@ class SiteSettingsForm(KeepsOthersChanges, forms.ModelForm):
         fields = [
             *("name", "time_zone", "measure", "target_success", "target_m"),
             *("rescan_below", "margin_db", "margin_deviations"),
+            *("tracking", "keep_positions_days", "silent_after_s", "learn_from_traffic"),
         ]
         labels = {
             "target_m": "Target distance (m)",
             "margin_db": "Margin (dB)",
             "margin_deviations": "Margin in standard deviations",
+            "keep_positions_days": "Keep positions for (days)",
+            "silent_after_s": "A device is silent after (seconds)",
+            "learn_from_traffic": "Learn from live scans",
         }
         help_texts = {
             "target_m": "An answer on the right floor and this near the truth counts as within the target.",
             "margin_db": "The two invariant methods count a reading for a point when it is this near the point's mean.",
             "margin_deviations": "If given, it takes the place of the margin in dB.",
+            "tracking": "Tell people before you follow them. Changing it from On deletes every stored position.",
+            "keep_positions_days": "Older ones are deleted for good.",
+            "silent_after_s": "With no position for this long, it leaves its zone and the live map.",
+            "learn_from_traffic": "The map takes in new sources and drifting levels. It keeps no device or time.",
         }
 
-    def clean_measure(self) -> str:
-        return self.cleaned_data["measure"] or self.instance.measure
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in self.KEPT_IF_EMPTY:
+            self.fields[name].required = False
+
+    def clean(self) -> None:
+        for name in self.cleaned_data.keys() & self.KEPT_IF_EMPTY:
+            self.cleaned_data[name] = self.cleaned_data[name] or getattr(self.instance, name)

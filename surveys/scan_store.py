@@ -1,17 +1,17 @@
 """Moves scans between the container and the database."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from itertools import compress, count, pairwise, repeat
 from math import isnan
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 from numpy.typing import NDArray
 
+from invrss_site.database import insert_rows
 from surveys.formats.limits import MAX_LABEL_LENGTH
 from surveys.formats.survey import Survey
 from surveys.models import Floor, Point, Purpose, Scan, Session, Site, Source
@@ -63,7 +63,9 @@ def append_scans(session: Session, survey: Survey) -> None:
     packed = np.empty(len(scans.dbm), READING)
     packed["source"], packed["dbm"] = numbers[scans.source], scans.dbm
     content = packed.tobytes()
-    _insert(
+    insert_rows(
+        Scan._meta.db_table,
+        (*_STORED, "excluded", "readings"),
         zip(
             repeat(session.pk),
             _nulls(scans.time.astype(np.int64), np.isnat(scans.time)),
@@ -77,7 +79,7 @@ def append_scans(session: Session, survey: Survey) -> None:
             [name[-MAX_LABEL_LENGTH:] for name in scans.walk],
             repeat(False),
             (content[start:end] for start, end in pairwise((scans.offsets * READING.itemsize).tolist())),
-        )
+        ),
     )
     _extend_dates(session, scans.time[~np.isnat(scans.time)])
     session.scan_count += len(scans)
@@ -199,19 +201,6 @@ def _source_numbers(site: Site, survey: Survey) -> NDArray[np.uint32]:
     Source.objects.bulk_create(new)
     Source.objects.bulk_update(changed, ["ssid", "frequency"], batch_size=500)
     return np.array([sources[label].number for label in survey.scans.sources], np.uint32)
-
-
-def _insert(rows: Iterable[tuple[Any, ...]]) -> None:
-    # Making a model instance for each scan would take longer than all the rest of an import.
-    columns = (*_STORED, "excluded", "readings")
-    target = f"{Scan._meta.db_table} ({', '.join(columns)})"
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", list(rows))
 
 
 def _extend_dates(session: Session, times: NDArray[np.datetime64]) -> None:

@@ -23,6 +23,7 @@ class Action(StrEnum):
     PLAN = auto()  # build and activate radio maps; run studies and scenarios
     ADMINISTER = auto()  # members, keys and settings
     SERVE = auto()  # claim and complete robot requests
+    TRACK = auto()  # see, export and delete devices' positions
 
 
 ROLE_ACTIONS: dict[str, frozenset[Action]] = {
@@ -36,6 +37,7 @@ SCOPE_ACTIONS: dict[str, frozenset[Action]] = {
     Scope.READ: frozenset({Action.VIEW}),
     Scope.SURVEY: frozenset({Action.SURVEY}),
     Scope.ROBOT: frozenset({Action.SERVE}),
+    Scope.TRACK: frozenset({Action.TRACK}),
 }
 
 View = Callable[..., HttpResponseBase]
@@ -60,7 +62,8 @@ def visit_site(user: Any, slug: str) -> Visit:
     if user.is_superuser:
         return Visit(get_object_or_404(Site, slug=slug), ROLE_ACTIONS[Role.ADMIN])
     membership = get_object_or_404(user.memberships.select_related("site"), site__slug=slug)
-    return Visit(membership.site, ROLE_ACTIONS[membership.role])
+    actions = ROLE_ACTIONS[membership.role]
+    return Visit(membership.site, actions | {Action.TRACK} if membership.sees_positions else actions)
 
 
 def authorise_key(key: ApiKey, slug: str, action: Action) -> Site:

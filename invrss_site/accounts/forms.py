@@ -10,13 +10,14 @@ ROLES = {
     Role.VIEWER: "sees every result and may try a scan",
     Role.SURVEYOR: "also uploads scans and edits floors, points and sources",
     Role.PLANNER: "also builds and activates radio maps, and runs studies",
-    Role.ADMIN: "also manages members, keys and settings",
+    Role.ADMIN: "also manages members, keys and settings, and sees where devices are",
 }
 SCOPES = {
     Scope.LOCATE: "asks where a scan was taken",
     Scope.READ: "reads accuracy and other results",
     Scope.SURVEY: "uploads and collects scans",
     Scope.ROBOT: "claims and completes robot requests",
+    Scope.TRACK: "sees, exports and deletes where devices are and have been",
 }
 PASSWORD_RULE = "At least 10 characters. Not a common password, digits alone or like your username."
 EMAIL_USE = "For alerts and for setting a new password."

@@ -71,6 +71,13 @@ def set_role(membership: Membership, role: str, admin: User) -> None:
 
 
 @transaction.atomic
+def let_see_positions(membership: Membership, allowed: bool, admin: User) -> None:
+    if Membership.objects.filter(pk=membership.pk, sees_positions=not allowed).update(sees_positions=allowed):
+        did = "Allowed" if allowed else "No longer allowed"
+        audit.record(membership.site, admin, f"{did} {membership.user} to see where devices are")
+
+
+@transaction.atomic
 def remove(membership: Membership, admin: User, revoking: Sequence[ApiKey] = ()) -> None:
     _leave_role(membership, admin)
     for key in revoking:

@@ -13,6 +13,8 @@ class Membership(models.Model):
     site = models.ForeignKey(settings.SITE_MODEL, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role)
+    # No role but admin includes seeing where devices are.
+    sees_positions = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         db_table = "surveys_membership"
@@ -27,6 +29,7 @@ class Scope(models.TextChoices):
     READ = "read"
     SURVEY = "survey"
     ROBOT = "robot"
+    TRACK = "track"
 
 
 class ApiKey(models.Model):

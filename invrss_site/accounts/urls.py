@@ -19,6 +19,7 @@ urlpatterns = [
     path("join/<slug:token>", members.join, name="join"),
     path("sites/<slug:slug>/members", members.members, name="members"),
     path("sites/<slug:slug>/members/<int:member_id>/role", members.set_role, name="set-role"),
+    path("sites/<slug:slug>/members/<int:member_id>/positions", members.set_sees_positions, name="set-sees-positions"),
     path("sites/<slug:slug>/members/<int:member_id>/remove", members.remove_member, name="remove-member"),
     path(
         "sites/<slug:slug>/members/<int:member_id>/delete",

@@ -1,4 +1,4 @@
-"""The locate calls. They are answered from memory, and store nothing of a scan unless it asks for a robot."""
+"""The locate calls. They are answered from memory, and wait for the database only to ask for a robot."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from invrss_site.accounts.access import Action
 from invrss_site.accounts.api import SiteAPIView
 from localization.engine.names import DEFAULT_METHOD, METHODS
 from localization.live import schema
+from localization.live.locating import checked_device, locate
 from localization.live.serving import NoMap, served_map
 from localization.live.signals import answered
 from surveys.api_scans import MAX_BATCH_SCANS, checked_scans
@@ -48,11 +49,7 @@ class Locate(LocatingView):
     )
     def post(self, request: Request, slug: str) -> Response:
         scans, method = checked_scans(request.data), checked_method(request)
-        served = served_map(self.site)
-        answer = served.locator(method).locate(scans)
-        answer["map"] = served.map_id
-        served.watch.observe(scans, answer)
-        served.whereabouts.describe(answer)
+        answer = locate(self.site, scans, method, *checked_device(request.data, self.site))
         answered.send(Locate, site=self.site, key=self.key, body=request.data, answer=answer)
         return Response(answer)
 

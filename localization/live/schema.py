@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from localization.engine.names import METHODS
-from localization.live.signals import MAX_REQUEST_LENGTH, MAX_USER_LENGTH
+from localization.live.signals import MAX_DEVICE_LENGTH, MAX_REQUEST_LENGTH, MAX_USER_LENGTH
 from surveys.api_scans import MAX_BATCH_SCANS, MAX_SCANS
 from surveys.scans import STRONGEST_DBM, WEAKEST_DBM
 
@@ -16,6 +16,16 @@ def scan_list(most: int, help_text: str) -> serializers.ListField:
 class LocateSerializer(serializers.Serializer):
     scans = scan_list(MAX_SCANS, "One scan, or several taken at one spot. Each maps a BSSID to its level in dBm.")
     method = serializers.ChoiceField(METHODS, required=False)
+    device = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        max_length=MAX_DEVICE_LENGTH,
+        help_text="Who scanned. Where the site's tracking is on, the answer uses its earlier scans too.",
+    )
+    time = serializers.DateTimeField(
+        required=False, allow_null=True, help_text="When the device scanned; Unix time is read too. Default: now."
+    )
     user = serializers.CharField(
         required=False,
         allow_blank=True,
@@ -76,6 +86,7 @@ class QueuedSerializer(serializers.Serializer):
 
 
 class LocatedSerializer(AnswerSerializer):
+    tracked = serializers.BooleanField(required=False, help_text="Only with `device`. False while tracking is off.")
     robot_request = QueuedSerializer(required=False, help_text="Only where the call was put in the robots' queue.")
 
 

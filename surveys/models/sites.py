@@ -19,6 +19,12 @@ class Measure(models.TextChoices):
     POINT = "point", "At the right point, or in the right named room"
 
 
+class Tracking(models.TextChoices):
+    OFF = "off", "Off: nothing is kept of a device"
+    ON = "on", "On: follow devices, and keep their positions"
+    COUNTS = "counts", "Counts only: follow devices, and keep only how many were in each zone"
+
+
 class Site(models.Model):
     name = models.CharField(max_length=100)
     slug = models.SlugField(unique=True)
@@ -32,6 +38,14 @@ class Site(models.Model):
     margin_deviations = models.FloatField(
         null=True, blank=True, validators=[MinValueValidator(0.1), MaxValueValidator(10)]
     )
+    tracking = models.CharField(max_length=10, choices=Tracking, default=Tracking.OFF, db_default=Tracking.OFF)
+    keep_positions_days = models.PositiveIntegerField(
+        default=7, db_default=7, validators=[MinValueValidator(1), MaxValueValidator(366)]
+    )
+    silent_after_s = models.PositiveIntegerField(
+        default=300, db_default=300, validators=[MinValueValidator(5), MaxValueValidator(12 * 3600)]
+    )
+    learn_from_traffic = models.BooleanField(default=False, db_default=False)
     # One wildcard pattern a line, matched against BSSIDs and SSIDs.
     excluded_patterns = models.TextField(blank=True, max_length=10_000)
     # [latitude, longitude] of 0,0, fixed by the first file that gave degrees.

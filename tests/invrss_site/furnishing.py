@@ -36,6 +36,10 @@ def furnish(site, word="Plain"):
     user = User.objects.create_user(f"{word}-member-of-{site.slug}")
     create_key(site, "read", "test", word)
     estimate = {"point": points["Lab"], "floor": word, "x": 10.0, "y": 0.0, "radius_m": 2.0}
+    site.tracking = "on"
+    site.save()
+    device = site.devices.create(name=f"{word} phone of {site.slug}")
+    device.positions.create(time=timezone.now(), floor=floor, zone=word, point=points["Lab"], x=10, y=0, radius_m=2)
     *_, uidb64, _ = passwords.reset_path(user).split("/")
     return {
         "slug": site.slug,
@@ -45,6 +49,7 @@ def furnish(site, word="Plain"):
         "batch": check.uploads.get().batch,
         "access_point_id": floor.access_points.create(name=word, x=1, y=1).pk,
         "alert_id": site.alerts.create(kind="below-target", message=word).pk,
+        "device": device.name,
         "floor_id": floor.pk,
         "invitation_id": site.invitations.get().pk,
         "job_id": Job.objects.create(site_id=site.pk, kind="refresh_site", title=word, state="failed").pk,

@@ -7,13 +7,14 @@ ROOT, ADMIN, PLANNER, SURVEYOR, VIEWER = "superuser", "admin", "planner", "surve
 OUTSIDER, NOBODY = "another site's admin", "nobody"
 FOREIGN_KEY, REVOKED_KEY = "another site's key", "revoked key"
 LOCATE, READ, SURVEY, ROBOT = {"locate key"}, {"read key"}, {"survey key"}, {"robot key"}
+TRACK = {"track key"}
 
 ADMINS = {ROOT, ADMIN}
 PLANNERS = ADMINS | {PLANNER}
 SURVEYORS = PLANNERS | {SURVEYOR}
 MEMBERS = SURVEYORS | {VIEWER}
 SIGNED_IN = MEMBERS | {OUTSIDER}
-SITE_KEYS = LOCATE | READ | SURVEY | ROBOT
+SITE_KEYS = LOCATE | READ | SURVEY | ROBOT | TRACK
 EVERYONE = SIGNED_IN | SITE_KEYS | {NOBODY, FOREIGN_KEY, REVOKED_KEY}
 
 WHO_MAY = {
@@ -111,6 +112,7 @@ WHO_MAY = {
     "retry-job": SURVEYORS,
     "members": ADMINS,
     "set-role": ADMINS,
+    "set-sees-positions": ADMINS,
     "remove-member": ADMINS,
     "delete-members-account": ADMINS,
     "delete-session": ADMINS,
@@ -124,6 +126,12 @@ WHO_MAY = {
     # The API
     "api-locate": LOCATE,
     "api-locate-batch": LOCATE,
+    "api-devices": TRACK,
+    "api-device": TRACK,
+    "api-device-history": TRACK,
+    "api-device-export": TRACK,
+    "api-occupancy": TRACK,
+    "api-dwell": TRACK,
     "api-accuracy": READ,
     "api-maps": READ,
     "api-overview": READ,

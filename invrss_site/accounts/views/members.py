@@ -79,6 +79,16 @@ def set_role(request: Any, site: Site, member_id: int) -> HttpResponse:
 
 
 @site_view(Action.ADMINISTER)
+@require_POST
+def set_sees_positions(request: Any, site: Site, member_id: int) -> HttpResponse:
+    member, allowed = get_object_or_404(site.memberships, pk=member_id), request.POST.get("allowed") == "yes"
+    membership.let_see_positions(member, allowed, request.user)
+    sees = allowed or member.role == Role.ADMIN
+    messages.success(request, f"{member.user} {'sees' if sees else 'does not see'} where devices are.")
+    return _back(request, site)
+
+
+@site_view(Action.ADMINISTER)
 def remove_member(request: Any, site: Site, member_id: int) -> HttpResponse:
     member = get_object_or_404(site.memberships, pk=member_id)
     keys = site.keys.filter(created_by=member.user, revoked_at=None).order_by("pk")

@@ -19,7 +19,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock, Timeout
 from polars.exceptions import PolarsError
 
-from invrss_site.database import migration_lock
+from invrss_site.database import insert_rows, migration_lock
 from invrss_site.errors import Refusal
 from invrss_site.operations.backups import archive
 from invrss_site.operations.backups.archive import Table
@@ -134,7 +134,6 @@ def _references_checked_afterwards(tables: list[Table]) -> Iterator[None]:
 
 def _fill(zipped: zipfile.ZipFile, table: Table, expected: int) -> None:
     quote, fields, count = connection.ops.quote_name, archive.fields_of(table), 0
-    target = f"{quote(table._meta.db_table)} ({', '.join(quote(field.column) for field in fields)})"
     with connection.cursor() as cursor:
         # Rows that a migration has just put there are in the archive too.
         cursor.execute(f"DELETE FROM {quote(table._meta.db_table)}")
@@ -143,12 +142,7 @@ def _fill(zipped: zipfile.ZipFile, table: Table, expected: int) -> None:
                 continue
             rows = archive.unpack_rows(table, zipped.read(name))
             count += len(rows)
-            if connection.vendor == "postgresql":
-                with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                    for row in rows:
-                        copy.write_row(row)
-            else:
-                cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", rows)
+            insert_rows(table._meta.db_table, [field.column for field in fields], rows)
     if count != expected:
         raise ValueError(f"{table._meta.label_lower} has {count:,} of its {expected:,} rows")
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import BooleanField
 
 from invrss_site import commands
 from invrss_site.accounts import audit
@@ -19,6 +20,7 @@ from surveys.models import Site
 
 FIELDS = SiteSettingsForm.Meta.fields
 MAP = "map"
+SWITCH = {"on": True, "true": True, "off": False, "false": False}
 
 
 class Command(commands.Command):
@@ -73,6 +75,12 @@ def _parsed(assignment: str) -> tuple[str, Any]:
     if name == "time_zone" and text not in dict(time_zones()):
         raise Refusal(f"time_zone must be a name such as Europe/Lisbon; it is {text!r}.")
     field: Any = Site._meta.get_field(name)
+    if isinstance(field, BooleanField):
+        if text.lower() not in SWITCH:
+            raise Refusal(f"{name} must be on or off; it is {text!r}.")
+        return name, SWITCH[text.lower()]
+    if field.choices and (text := text.lower()) not in dict(field.choices):
+        raise Refusal(f"{name} must be one of {', '.join(dict(field.choices))}; it is {text!r}.")
     try:
         value = field.formfield().clean(text)
         field.run_validators(value)
