@@ -1,7 +1,8 @@
 // Ties each slider to its number, and redraws the theory page in place as they move.
+import { byId } from "../editor/dom.js";
 import { draw } from "../js/figures.js";
 
-const form = document.getElementById("sliders");
+const form = byId("sliders");
 const number = (name) => form.elements[name].valueAsNumber;
 const logarithmic = (low, high) => ({
   value: (share) => low * (high / low) ** share,
@@ -28,6 +29,13 @@ function placeSlider(name) {
   slider(name).value = SCALES[name].share(number(name)) * slider(name).max;
 }
 
+// An answer to other inputs must not stand beside these.
+function showFailure(failed) {
+  byId("failed").hidden = !failed;
+  for (const id of ["answer", "findings", "charts"]) byId(id).hidden = failed;
+}
+
+let marginTyped = new URLSearchParams(location.search).has("margin") && number("margin") !== number("separability") / 2;
 let loading = false;
 let again = false;
 async function refresh() {
@@ -36,14 +44,18 @@ async function refresh() {
   loading = true;
   try {
     const address = `?${new URLSearchParams(new FormData(form))}`;
-    const page = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+    const html = await fetch(address).then((response) => response.ok && response.text()).catch(() => false);
+    showFailure(!html);
+    if (!html) return;
+    const page = new DOMParser().parseFromString(html, "text/html");
     const figures = [...page.querySelectorAll("figure.chart")];
+    byId("charts").hidden = !figures.length;
     // Signed out, or the page was opened with figures that gave no charts.
-    if (!page.getElementById("answer") || figures.some(({ id }) => !document.getElementById(id))) return location.assign(address);
+    if (!page.getElementById("answer") || figures.some(({ id }) => !byId(id))) return location.assign(address);
     history.replaceState(null, "", address);
-    for (const part of page.querySelectorAll("[data-live]")) document.getElementById(part.id).replaceChildren(...part.childNodes);
+    for (const part of page.querySelectorAll("[data-live]")) byId(part.id).replaceChildren(...part.childNodes);
     for (const figure of figures) {
-      const shown = document.getElementById(figure.id);
+      const shown = byId(figure.id);
       shown.querySelector("figcaption").replaceWith(figure.querySelector("figcaption"));
       await draw(shown.querySelector(".plot"), JSON.parse(figure.querySelector("[data-figure]").textContent));
     }
@@ -57,9 +69,11 @@ form.addEventListener("input", ({ target }) => {
   const name = target.dataset.for ?? target.name;
   if (target.dataset.for) readSlider(name);
   else placeSlider(name);
-  // The margin cannot exceed half the separability, so it keeps its share of that.
-  if (name === "separability" && number(name) > 0) readSlider("margin");
+  if (name === "margin") marginTyped = !target.dataset.for;
+  // The margin cannot exceed half the separability, so one that nobody typed keeps its share of that.
+  if (name === "separability" && number(name) > 0) (marginTyped ? placeSlider : readSlider)("margin");
   refresh();
 });
+byId("retry").onclick = refresh;
 form.addEventListener("submit", (event) => event.preventDefault());
 Object.keys(SCALES).forEach(placeSlider);
