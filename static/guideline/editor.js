@@ -1,6 +1,7 @@
 // The scenario's plan: drawing and dragging, each step saved at once, with the forecast following.
-import { element } from "../editor/dom.js";
+import { button, element } from "../editor/dom.js";
 import { Plan } from "../editor/plan.js";
+import { Draft, merged, same } from "./draft.js";
 import { linesOf, markersOf } from "./scene.js";
 
 const HINTS = {
@@ -11,6 +12,7 @@ const HINTS = {
   outline: "Click the floor’s corners in order. Click the first again, or press Enter, to close the outline.",
   erase: "Click an access point, a wall or a corner to remove it.",
 };
+const RETRY_MS = 5000;
 const SNAP_PIXELS = 9;
 const ARROWS = { ArrowLeft: [-0.5, 0], ArrowRight: [0.5, 0], ArrowUp: [0, 0.5], ArrowDown: [0, -0.5] };
 
@@ -21,12 +23,19 @@ const editable = "save" in editor.dataset;
 const plan = new Plan(document.getElementById("plan"), { passive: !editable });
 
 let state = read("plan-state");
+let base = structuredClone(state.drawing); // as the server has it
 let tool = "move";
 let sketch = [];
 let selected = null;
 let unsaved = 0;
 let saving = Promise.resolve();
+let failing = false;
+let retry;
 const earlier = [];
+const draft = new Draft(editor.dataset.save);
+// It has a place of its own, since the hint changes with each tool.
+const warning = element("p", { id: "unsaved", className: "alert alert-danger py-2 my-1 d-print-none", role: "alert", hidden: true });
+hint.before(warning);
 
 function draw() {
   const isSelected = (marker) => selected && marker.part === selected.part && marker.index === selected.index;
@@ -74,25 +83,74 @@ function askForForecast() {
 function save(search) {
   unsaved += 1;
   undo.disabled = !earlier.length;
+  clearTimeout(retry);
+  draft.keep(base, state.drawing);
   saving = saving.then(async () => {
     try {
       if (unsaved > 1 && !search) return;
-      const response = await fetch(editor.dataset.save, {
-        method: "POST",
-        headers: { "Content-Type": "application/json", "X-CSRFToken": editor.dataset.token },
-        body: JSON.stringify({ revision: state.revision, drawing: state.drawing, search }),
-      });
-      const { error, ...saved } = await response.json();
-      Object.assign(state, saved);
-      say(error ?? HINTS[tool], Boolean(error));
-      if (error) draw();
+      await send(search);
+      failing = false;
       askForForecast();
     } catch {
-      say("Your last change is not saved. Check the connection and that you are signed in, then make another change.", true);
+      warn("Your drawing is not saved. This browser keeps it, and goes on trying. Check the connection, and that you are signed in.");
+      failing = true;
+      retry = setTimeout(save, RETRY_MS, search);
     } finally {
       unsaved -= 1;
     }
   });
+}
+
+async function send(search) {
+  const { revision, drawing } = structuredClone({ revision: state.revision, drawing: state.drawing });
+  const response = await fetch(editor.dataset.save, {
+    method: "POST",
+    headers: { "Content-Type": "application/json", "X-CSRFToken": editor.dataset.token },
+    body: JSON.stringify({ revision, drawing, search }),
+  });
+  const { error, notice, ...saved } = await response.json();
+  const mine = { base, drawing: state.drawing };
+  Object.assign(state, saved);
+  base = structuredClone(saved.drawing ?? drawing);
+  // A suggestion that has just finished changes only the new access points, so a wall drawn meanwhile still stands.
+  const both = error && state.revision > revision && merged(mine, base);
+  if (both) state.drawing = both;
+  if (error) draw();
+  if (both) return send(search);
+  warning.hidden = true;
+  if (unsaved > 1) draft.keep(base, state.drawing);
+  else draft.drop();
+  // Much may have been drawn with no connection, so it is not thrown away unasked.
+  if (error && failing) offer(mine);
+  say(error ?? notice ?? HINTS[tool], Boolean(error));
+}
+
+function warn(...content) {
+  warning.replaceChildren(...content);
+  warning.hidden = false;
+}
+
+function offer(kept) {
+  const settle = (then) => () => {
+    warning.hidden = true;
+    draft.drop();
+    then();
+  };
+  draft.keep(kept.base, kept.drawing);
+  warn(
+    "This browser has a drawing that was never saved. It would replace the one below. ",
+    button("Use my drawing", settle(() => edit((current) => Object.assign(current, kept.drawing)))), " ",
+    button("Discard it", settle(() => {})),
+  );
+}
+
+function recover() {
+  const kept = draft.read();
+  if (!kept) return;
+  const both = merged(kept, base);
+  if (!both) offer(kept);
+  else if (same(both, base)) draft.drop();
+  else edit((drawing) => Object.assign(drawing, both));
 }
 
 function edit(change, search) {
@@ -107,9 +165,9 @@ function choose(chosen) {
   sketch = [];
   selected = null;
   material.hidden = tool !== "wall";
-  for (const button of editor.querySelectorAll("[data-tool]")) {
-    button.classList.toggle("active", button.dataset.tool === tool);
-    button.ariaPressed = button.dataset.tool === tool;
+  for (const each of editor.querySelectorAll("[data-tool]")) {
+    each.classList.toggle("active", each.dataset.tool === tool);
+    each.ariaPressed = each.dataset.tool === tool;
   }
   say(HINTS[tool]);
   draw();
@@ -195,16 +253,18 @@ editor.addEventListener("click", ({ target }) => {
 
 document.addEventListener("htmx:afterSettle", () => {
   const sent = read("plan-state");
-  if (plan.dragging || unsaved || sent.revision < state.revision) return;
-  // At the same revision the page's drawing stands: it may hold a change that could not be saved yet.
+  if (plan.dragging || unsaved || failing || sent.revision < state.revision) return;
   const next = { ...sent, drawing: sent.revision > state.revision ? sent.drawing : state.drawing };
-  if (JSON.stringify(next) === JSON.stringify(state)) return;
+  if (same(next, state)) return;
   state = next;
+  base = structuredClone(state.drawing);
   draw();
 });
 
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+addEventListener("beforeunload", (event) => (unsaved || failing) && event.preventDefault());
+addEventListener("online", () => failing && save());
 if (editable) choose("move");
+if (editable) recover();
 draw();
 const { zones, ...floor } = read("backdrop");
 plan.zones = zones;

@@ -17,16 +17,17 @@ export function markersOf({ drawing, points }, editable) {
       ...spotOf(spot), part, index, kind, title: `${words(index)} at ${spot[0].toFixed(1)}, ${spot[1].toFixed(1)} m`, ...more(index),
     }));
   return [
-    ...points.map(([name, x, y, success]) => ({ x, y, kind: "forecast", colour: colour(success), title: `${name}: ${success === null ? "not checked" : percent(success)}` })),
+    ...points.map(([name, x, y, success]) => ({ x, y, kind: "forecast", colour: colour(success), title: success === null ? name : `${name}: ${percent(success)}` })),
     ...(editable ? handles("outline", "bend", () => "Corner") : []),
     ...handles("existing", "existing", () => "Existing access point"),
     ...handles("added", "added", (index) => `New access point ${index + 1}`, (index) => ({ badge: `${index + 1}` })),
   ];
 }
 
-export function linesOf({ drawing, pairs }, sketch) {
+export function linesOf({ drawing, pairs, route = [] }, sketch) {
   return [
     { kind: "boundary", spots: [...drawing.outline, drawing.outline[0]].map(spotOf) },
+    ...route.map((line) => ({ kind: "route", spots: line.map(spotOf) })),
     ...drawing.walls.map(([x1, y1, x2, y2, material], index) => ({
       kind: `wall ${material}`, spots: [[x1, y1], [x2, y2]].map(spotOf), part: "walls", index, title: `${material} wall`,
     })),
