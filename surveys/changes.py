@@ -11,6 +11,8 @@ from surveys.models import Scan, Session, Site
 changed = Signal()
 # Sent with `sessions` once that work is done. Receivers return lines that say what became of them.
 imported = Signal()
+# Sent with `floor` and a `Stretch`, inside the transaction that corrects the scale of its plan.
+rescaled = Signal()
 
 
 def site_changed(site: Site) -> None:

@@ -1,6 +1,7 @@
 // The survey sheet: the plan, what is next, and the taps that say where the surveyor is.
 import { byId, counted, element, pageData } from "../editor/dom.js";
 import { Plan } from "../editor/plan.js";
+import { plannedLines, walkMarkers } from "./planned.js";
 import { showCode } from "./setup.js";
 import { TapQueue, ask, post } from "./tap-queue.js";
 
@@ -10,11 +11,11 @@ const FINISHING_MS = 120_000;
 const SILENT_S = 45;
 const COMING = 4;
 
-const { floor, stops, walked, wanted, purpose, state: first } = pageData();
+const { floor, stops, walked, walls, walk, wanted, purpose, state: first } = pageData();
 const sheet = byId("sheet");
 const queue = first.survey && new TapQueue(first.survey.id);
 const placed = stops.filter((stop) => stop.x !== null);
-const drawn = Boolean(placed.length || walked.length || floor.extent);
+const drawn = Boolean(placed.length || walked.length || walk || floor.extent);
 const plan = drawn ? new Plan(byId("plan"), { passive: !queue }) : null;
 const bold = (text) => element("strong", {}, text);
 
@@ -44,7 +45,16 @@ function count() {
 const spotOf = (stop) => ({ point: stop.id, label: stop.name, x: stop.x, y: stop.y });
 const target = (open) => chosen ?? (open[0] && !standing() ? spotOf(open[0]) : null);
 
+const route = () => (walk ? walkMarkers(walk, state.covered, state.survey?.spots ?? []) : []);
+
+function walkSoFar() {
+  const done = route().filter((spot) => spot.kind === "done").length;
+  if (done === walk.spots.length) return "The whole of the planned walk has scans.";
+  return `The plan asks for a walk. ${Math.floor((100 * done) / walk.spots.length)}% of it has a scan within ${walk.reach} m.`;
+}
+
 function overall(open) {
+  if (walk && !stops.length) return [walkSoFar()];
   if (!stops.length) return [walked.length ? "The plan shows where this floor has been walked." : "This floor has no points yet. A survey by tapping makes them where you stand."];
   const done = stops.filter((stop) => stop.scans >= wanted).length;
   if (done === stops.length) return [`Every point has its ${counted(wanted, `${purpose} scan`)}.`];
@@ -56,7 +66,7 @@ function sentence(open, paired) {
   if (!queue) return overall(open);
   if (!paired) return ["Put the code into your scanner. This page goes on when it hears from it."];
   if (walking()) {
-    if (last?.kind !== "waypoint") return ["Tap the plan where you are, then walk."];
+    if (last?.kind !== "waypoint") return [walk ? `${walkSoFar()} ` : "", "Tap the plan where you are, then walk."];
     return [last.open ? "Walk straight at a steady pace. Tap the plan at each turn, and where you end." : "Two minutes have passed with no tap, so this stretch is left out. Tap where you are."];
   }
   if (chosen) return ["Stand at ", bold(chosen.label), ", then press “I am here”."];
@@ -126,13 +136,14 @@ function drawPlan(open, spot) {
   const ahead = new Set(open);
   const waiting = queue?.waiting.filter((tap) => tap.kind === "waypoint" && tap.floor === floor.id) ?? [];
   plan.markers = [
+    ...route(),
     ...walked.map(({ x, y }) => ({ x, y, kind: "faint" })),
     ...placed.map((stop) => ({ ...spotOf(stop), kind: ahead.has(stop) ? "open" : "done", selected: stop.id === spot?.point })),
     ...(state.survey?.spots ?? []).map(({ x, y }) => ({ x, y, kind: "scanned" })),
     ...(spot && !spot.point && spot.x !== null && spot.x !== undefined ? [{ x: spot.x, y: spot.y, kind: "corner", selected: true }] : []),
   ];
-  const route = walking() ? [] : open.slice(0, 3 * COMING).filter((stop) => stop.x !== null);
-  plan.lines = [{ kind: "route", spots: route }, ...[...(state.survey?.walks ?? []), waiting].map((spots) => ({ kind: "walked", spots }))];
+  const coming = walking() ? [] : open.slice(0, 3 * COMING).filter((stop) => stop.x !== null);
+  plan.lines = [...plannedLines(walls, walk), { kind: "route", spots: coming }, ...[...(state.survey?.walks ?? []), waiting].map((spots) => ({ kind: "walked", spots }))];
   plan.draw();
 }
 
@@ -156,7 +167,7 @@ function sync() {
     query.set("stamp", state.stamp);
     const fresh = document.hidden ? state : await ask(`${sheet.dataset.state}?${query}`);
     offline = !fresh;
-    if (fresh && fresh.survey?.id !== first.survey?.id) return sheet.inert || location.reload();
+    if (fresh && (fresh.survey?.id !== first.survey?.id || fresh.plan !== first.plan)) return sheet.inert || location.reload();
     if (fresh && fresh !== state) take(fresh);
     draw();
     clearTimeout(timer);
@@ -193,7 +204,7 @@ const pair = (fields) => act({ ...fields, action: "pair" }, (answer) => {
 function listen() {
   byId("point-names").append(...stops.slice(0, 2000).map((stop) => new Option(stop.name)));
   byId("walk-part").hidden = !drawn;
-  byId("walk").checked = drawn && last?.kind === "waypoint";
+  byId("walk").checked = drawn && (last ? last.kind === "waypoint" : Boolean(walk));
   byId("walk").onchange = () => (last?.open || last?.kind === "waypoint" ? tap({ kind: "leave" }) : ((chosen = null), draw()));
   byId("name").oninput = () => {
     const name = byId("name").value.trim();

@@ -22,6 +22,8 @@ const pointKind = (point) => (!point.calibration ? "faint" : state.scans[point.i
 const outlining = () => ["area", "zone"].includes(tool());
 const measuring = () => ["scale", "earth"].includes(tool());
 const walls = state.walls.map(([x1, y1, x2, y2]) => ({ kind: "wall", spots: [{ x: x1, y: y1 }, { x: x2, y: y2 }] }));
+const boundary = state.outline.length ? [{ kind: "boundary", spots: [...state.outline, state.outline[0]].map(([x, y]) => ({ x, y })) }] : [];
+const gone = (item) => Boolean(item.removed || item.retired_at);
 const handle = (position) => ({ ...position, kind: "corner", movable: true, selected: true });
 
 function drawPlan() {
@@ -31,8 +33,8 @@ function drawPlan() {
     selected: selected?.action === action && selected.id === item.id,
   });
   const standing = [
-    ...state.points.filter((point) => point.x !== null && !point.removed).map((point) => marker("point", point, pointKind(point))),
-    ...state.radios.map((radio) => marker("radio", radio, "radio")),
+    ...state.points.filter((point) => point.x !== null && !gone(point)).map((point) => marker("point", point, pointKind(point))),
+    ...state.radios.map((radio) => marker("radio", radio, radio.planned ? "radio planned" : "radio")),
   ];
   plan.markers = [...(unscaled ? [] : standing), ...corners];
   plan.zones = unscaled ? [] : state.zones.map((zone) => ({ ...zone, selected: selected?.action === "zone" && selected.id === zone.id }));
@@ -46,7 +48,7 @@ function drawPlan() {
 function drawLines() {
   const [one, other] = corners;
   const outline = corners.length === 2 ? [one, { x: one.x, y: other.y }, other, { x: other.x, y: one.y }] : corners;
-  plan.lines = [...(unscaled ? [] : walls), ...(one ? [measuring() ? { kind: "ruler", spots: corners } : { kind: "area", spots: [...outline, one] }] : [])];
+  plan.lines = [...(unscaled ? [] : [...boundary, ...walls]), ...(one ? [measuring() ? { kind: "ruler", spots: corners } : { kind: "area", spots: [...outline, one] }] : [])];
   plan.draw();
 }
 
@@ -55,7 +57,7 @@ function drawList() {
   const all = ["point", "radio", "zone"].flatMap((action) => listOf(action).map((item) => [action, item, action === "point" && isUnnamed(item.name, item)]));
   const found = all.filter(([, item]) => item.name.toLowerCase().includes(text)).sort(([, one, late], [, other, later]) => late - later || byName(one.name, other.name));
   const row = ([action, item, unnamed]) => {
-    const note = action === "zone" ? "Zone" : action === "radio" ? `Access point, ${counted(item.sources.length, "BSSID")}` : !item.calibration ? "Only in checks" : counted(state.scans[item.id] ?? 0, "scan");
+    const note = action === "zone" ? "Zone" : item.planned ? "Planned access point" : action === "radio" ? `Access point, ${counted(item.sources.length, "BSSID")}` : !item.calibration ? "Only in checks" : counted(state.scans[item.id] ?? 0, "scan");
     const choose = () => {
       select(action, item.id);
       byId("editor").scrollIntoView({ block: "start" });
@@ -63,18 +65,22 @@ function drawList() {
     return element("tr", {},
       element("td", {}, button(unnamed ? "Unnamed" : item.name, choose, "btn btn-link p-0 text-start text-break")),
       element("td", { className: "text-secondary" }, action === "zone" ? "" : item.x === null ? "Only a name" : `${item.x.toFixed(1)}, ${item.y.toFixed(1)} m`),
-      element("td", { className: "text-end" }, item.removed && editUrl ? button("Bring back", () => setRemoved(item, false)) : note));
+      element("td", { className: "text-end" }, gone(item) && editUrl ? button("Bring back", () => setRemoved(item, false)) : note));
   };
-  showSome(byId("listed"), found.filter(([, item]) => !item.removed), row);
+  showSome(byId("listed"), found.filter(([, item]) => !gone(item)), row);
+  showSome(byId("retired"), found.filter(([, item]) => gone(item) && !item.removed), row);
   showSome(byId("removed"), found.filter(([, item]) => item.removed), row);
-  byId("removed-part").hidden = !byId("removed").children.length;
+  for (const list of ["retired", "removed"]) byId(`${list}-part`).hidden = !byId(list).children.length;
   byId("list-part").hidden = !all.length;
-  const points = state.points.filter((point) => point.calibration && !point.removed);
+  const points = state.points.filter((point) => point.calibration && !gone(point));
   const waiting = points.filter((point) => !state.scans[point.id]).length;
   const progress = !waiting ? ", all with scans" : waiting === points.length ? ", with no scans yet" : `; ${waiting} with no scans yet`;
   const zones = state.zones.length ? ` ${counted(state.zones.length, "zone")}.` : "";
-  if (!unscaled) byId("summary").textContent = (points.length ? `${counted(points.length, "calibration point")}${progress}.` : "This floor has no calibration points yet.") + zones;
-  byId("next-steps").hidden = !points.length;
+  const planned = state.radios.filter((radio) => radio.planned).length;
+  const radios = planned ? ` ${counted(state.radios.length - planned, "access point")} installed, and ${planned} planned.` : "";
+  if (!unscaled) byId("planned-key").hidden = !planned;
+  if (!unscaled) byId("summary").textContent = (points.length ? `${counted(points.length, "calibration point")}${progress}.` : "This floor has no calibration points yet.") + radios + zones;
+  byId("next-steps").hidden = !points.length && !("planned" in byId("next-steps").dataset);
 }
 
 function drawPanel() {
@@ -85,10 +91,12 @@ function drawPanel() {
   for (const name of ["name", "x", "y"]) panel.elements[name].value = item[name] ?? "";
   if (selected.action === "point" && isUnnamed(item.name, item)) panel.elements.name.value = "";
   for (const axis of ["x", "y"]) panel.elements[axis].parentElement.hidden = zone;
-  byId("selected-kind").textContent = zone ? "Zone" : radio ? "Access point" : item.removed ? "Removed point" : "Point";
+  byId("selected-kind").textContent = zone ? "Zone" : radio ? "Access point" : item.removed ? "Removed point" : item.retired_at ? "Retired point" : "Point";
+  byId("installed-part").hidden = !radio;
+  byId("installed").checked = !item.planned;
   byId("unplaced").hidden = item.x !== null || unscaled || !editUrl;
   Object.assign(byId("fingerprint"), { hidden: radio || zone || !pointUrl || !state.scans[item.id], href: pointUrl.replace(/0$/, item.id) });
-  if (editUrl) byId("remove").textContent = item.removed ? "Bring back" : "Remove";
+  if (editUrl) byId("remove").textContent = gone(item) ? "Bring back" : "Remove";
   showSources(radio ? item : null);
 }
 
@@ -118,7 +126,7 @@ function save(action, item, changes) {
 }
 
 function setRemoved(point, removed) {
-  const [action, inverse] = removed ? ["remove", "restore"] : ["restore", "remove"];
+  const [action, inverse] = removed ? ["remove", "restore"] : point.removed ? ["restore", "remove"] : ["reinstate", "retire"];
   return change({ action, ids: point.id }, () => ({ action: inverse, ids: point.id }));
 }
 
@@ -201,14 +209,19 @@ if (editUrl) {
   onSubmit(byId("area"), async ({ spacing }) => {
     if (await change({ action: "grid", spacing, corners: flat(corners) }, takeBack)) showTool();
   });
+  byId("installed").onchange = ({ target }) => {
+    const [action, inverse] = target.checked ? ["installed", "planned"] : ["planned", "installed"];
+    const ids = selected.id;
+    change({ action, ids }, () => ({ action: inverse, ids }));
+  };
   byId("remove").onclick = () => once(panel, async () => {
     const item = selectedItem();
-    if (selected.action === "point") await setRemoved(item, !item.removed);
+    if (selected.action === "point") await setRemoved(item, !gone(item));
     else if (selected.action === "zone") {
       const outline = cornersOf(item);
       if (!outline && !confirm(`Remove ${item.name}? Only its GeoJSON file can bring it back.`)) return;
       await change({ action: "remove-zone", id: item.id }, outline && (() => ({ action: "zone", name: item.name, corners: flat(outline), formerId: item.id })));
-    } else await change({ action: "remove-radio", id: item.id }, () => ({ ...described("radio", item), id: null, formerId: item.id, sources: item.sources }));
+    } else await change({ action: "remove-radio", id: item.id }, () => ({ ...described("radio", item), id: null, formerId: item.id, sources: item.sources, planned: item.planned, new_since: item.new_since }));
     select(null);
   });
   byId("ruler")?.addEventListener("formdata", ({ formData }) => {

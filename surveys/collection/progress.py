@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from surveys.collection.models import Scanner, Tap, TapSurvey
+from surveys.collection.planned_walk import Walk
 from surveys.collection.tapping import timeline_of, whereabouts
 from surveys.copies import cached_copies
 from surveys.labels import coordinate_name
@@ -30,14 +31,22 @@ def stamp(sessions: QuerySet[Session]) -> str:
     return hashlib.sha256(repr(list(sessions.values_list("pk", "revision", "scan_count"))).encode()).hexdigest()[:16]
 
 
-def scans_stored(floor: Floor, sessions: QuerySet[Session], since: datetime | None) -> dict[int, int]:
-    """Different scans by point, those of open sessions included."""
-    counts = Counter[str]()
+def plan_stamp(floor: Floor) -> str:
+    """Changes when a plan is accepted or undone, which an open sheet must follow."""
+    return hashlib.sha256(repr((floor.survey_plan, floor.resurvey_from)).encode()).hexdigest()[:16]
+
+
+def scans_stored(floor: Floor, sessions: QuerySet[Session], since: datetime | None, walk: Walk | None) -> Json:
+    """Different scans by point, those of open sessions included, and the spots of the `walk` that they cover."""
+    counts, positions = Counter[str](), [np.zeros((0, 2))]
     for session in sessions:
         scans = load_scans([session], floor=floor)
         early = scans.time < np.datetime64(since.astimezone(UTC).replace(tzinfo=None)) if since else False
-        counts.update(scans.point[~(cached_copies(scans) | early)].tolist())
-    return {pk: counts[name] for pk, name in floor.points.values_list("pk", "name") if counts[name]}
+        counted = ~(cached_copies(scans) | early)
+        counts.update(scans.point[counted].tolist())
+        positions.append(np.column_stack([scans.x, scans.y])[counted & ~np.isnan(scans.x)])
+    stored = {pk: counts[name] for pk, name in floor.points.values_list("pk", "name") if counts[name]}
+    return {"stored": stored} | ({"covered": walk.covered(np.concatenate(positions))} if walk else {})
 
 
 def under_way(floor: Floor, purpose: str, own: TapSurvey | None) -> Json:

@@ -1,6 +1,6 @@
 """Physical access points on a floor, and the sources that each one sends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from math import dist
 from typing import Any
@@ -18,7 +18,7 @@ from surveys.exclusions import search_sources
 from surveys.formats.limits import checked_label
 from surveys.formats.notes import listed
 from surveys.labels import source_label
-from surveys.models import AccessPoint, Scan
+from surveys.models import AccessPoint, Floor, Scan, Site
 from surveys.scan_store import READING
 
 MOST_OFFERED = 30
@@ -33,8 +33,7 @@ def save_access_point(access_point: AccessPoint, name: str, x: float | None, y: 
     lock_site(floor.site)
     if not (access_point.pk or name):
         check_spot_free(floor.access_points, x, y)
-    taken = set(AccessPoint.objects.filter(floor__site=floor.site).values_list("name", flat=True))
-    free = next(f"AP {number}" for number in count(1) if f"AP {number}" not in taken)
+    free = next(free_names(floor.site))
     access_point.name, access_point.x, access_point.y = name or access_point.name or free, x, y
     access_point.save()
     audit.record(floor.site, actor, f"{verb} access point {access_point} at ({x:.2f}, {y:.2f}) on {floor}")
@@ -42,11 +41,28 @@ def save_access_point(access_point: AccessPoint, name: str, x: float | None, y: 
         site_changed(floor.site)
 
 
+def free_names(site: Site) -> Iterator[str]:
+    taken = set(AccessPoint.objects.filter(floor__site=site).values_list("name", flat=True))
+    return (f"AP {number}" for number in count(1) if f"AP {number}" not in taken)
+
+
+@transaction.atomic
+def set_installed(floor: Floor, ids: Sequence[int], installed: bool, actor: object) -> int:
+    """Returns how many it changed."""
+    changing = floor.access_points.filter(pk__in=ids, planned=installed)
+    if names := list(changing.values_list("name", flat=True)):
+        changing.update(planned=not installed)
+        audit.record(
+            floor.site, actor, f"Marked {listed(names)} on {floor} as {'installed' if installed else 'planned'}"
+        )
+    return len(names)
+
+
 @transaction.atomic
 def delete_access_point(access_point: AccessPoint, actor: object) -> None:
     site = access_point.floor.site
     audit.record(site, actor, f"Removed access point {access_point} from {access_point.floor}")
-    if access_point.sources.exists():
+    if access_point.sources.exists() or access_point.new_since:
         site_changed(site)
     access_point.delete()
 

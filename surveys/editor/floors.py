@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -11,7 +12,7 @@ from invrss_site.accounts import audit
 from invrss_site.accounts.sites import lock_site
 from invrss_site.errors import InputError
 from surveys import plans
-from surveys.changes import scans_changed, site_changed
+from surveys.changes import rescaled, scans_changed, site_changed
 from surveys.editor.access_points import group_sources, save_access_point
 from surveys.formats.limits import MAX_LABEL_LENGTH
 from surveys.formats.notes import counted, listed
@@ -101,7 +102,8 @@ def _take_plan(floor: Floor, file: FloorFile, actor: object) -> None:
     plans.store_plan(floor, file.picture)
     audit.record(floor.site, actor, f"Uploaded a plan of {floor}")
     if file.extent:
-        floor.walls = list(file.walls)
+        # A robot's map has no walls, and must not take away those of an accepted plan.
+        floor.walls = list(file.walls) or floor.walls
         plans.set_extent(floor, *file.extent)
     # Opening a newer copy of a project moves its access points, and does not add them again.
     own = {each.name: each for each in floor.access_points.all()}
@@ -127,30 +129,43 @@ def summary(floor: Floor) -> str:
 
 @transaction.atomic
 def rescale(floor: Floor, extent: tuple[float, float, float, float], actor: object, *, carry: bool = False) -> None:
-    """Set where the plan's edges lie. With `carry`, what stands on the floor keeps its spot on the picture."""
+    """Set where the plan's edges lie. What was drawn or planned on the picture keeps its spot there.
+
+    Surveyed positions may come from files in true metres, so they and the zones follow only with `carry`.
+    """
     lock_site(floor.site)
     floor.refresh_from_db()
     before = floor.extent
     plans.set_extent(floor, *extent)
     left, bottom, right, top = extent
     event = f"Set the plan of {floor} to span x {left:g} to {right:g} m and y {bottom:g} to {top:g} m"
-    if carry and before:
-
-        def carried(x: str, y: str) -> dict[str, object]:
-            return {
-                x: (F(x) - before[0]) * ((right - left) / (before[2] - before[0])) + left,
-                y: (F(y) - before[1]) * ((top - bottom) / (before[3] - before[1])) + bottom,
-            }
-
-        scans = Scan.objects.filter(session__site=floor.site)
-        floor.points.update(**carried("x", "y"))
-        floor.access_points.update(**carried("x", "y"))
-        scans.filter(floor=floor).update(**carried("x", "y"), **carried("surveyed_x", "surveyed_y"))
-        editing.carry(floor, before, extent)
-        floor.save()
-        scans_changed(floor.site, scans.filter(_on(floor)))
-        event += f", and moved its points with it from the extent {before}"
+    if before and before != extent:
+        _follow_picture(floor, editing.Stretch(before, extent), carry)
+        event += f", and moved {'its points' if carry else 'what was drawn on it'} with it from the extent {before}"
     audit.record(floor.site, actor, event)
+
+
+def _follow_picture(floor: Floor, stretch: editing.Stretch, everything: bool) -> None:
+    def carried(x: str = "x", y: str = "y") -> dict[str, object]:
+        return dict(zip((x, y), stretch(F(x), F(y)), strict=True))
+
+    points = floor.points.all() if everything else floor.points.filter(planned=True)
+    points.update(**carried())
+    floor.access_points.update(**carried())
+    floor.walls, floor.outline = stretch.walls(floor.walls), stretch.spots(floor.outline)
+    floor.survey_plan = stretched_survey(floor.survey_plan, stretch)
+    scans = Scan.objects.filter(session__site=floor.site)
+    if everything:
+        scans.filter(floor=floor).update(**carried(), **carried("surveyed_x", "surveyed_y"))
+        editing.carry(floor, stretch)
+    floor.save()
+    scans_changed(floor.site, scans.filter(_on(floor) if everything else Q(point__in=points)))
+    rescaled.send(Floor, floor=floor, stretch=stretch)
+
+
+def stretched_survey(plan: dict[str, Any], stretch: editing.Stretch) -> dict[str, Any]:
+    """A `Floor.survey_plan` after a new scale."""
+    return plan | {"route": list(map(stretch.spots, plan["route"]))} if "route" in plan else plan
 
 
 @transaction.atomic

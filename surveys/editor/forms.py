@@ -108,6 +108,13 @@ class RulerForm(forms.Form):
     carry = forms.BooleanField(required=False)
 
 
+class PlannedForm(forms.Form):
+    """What an access point gets back when its removal is undone."""
+
+    planned = forms.BooleanField(required=False)
+    new_since = forms.DateTimeField(required=False)
+
+
 class MarkerForm(forms.Form):
     """A point, an access point or a zone. With no id it is a new one."""
 

@@ -11,7 +11,7 @@ from invrss_site.accounts import audit
 from invrss_site.accounts.sites import lock_site
 from invrss_site.errors import InputError
 from invrss_site.spreadsheets import csv_bytes
-from surveys.changes import scans_changed
+from surveys.changes import scans_changed, site_changed
 from surveys.editor.grid import Positions, grid_in
 from surveys.formats.limits import checked_label
 from surveys.formats.notes import counted, listed
@@ -19,6 +19,7 @@ from surveys.formats.points import ListedPoint
 from surveys.formats.spellings import folded, grouped, respelled
 from surveys.models import Floor, Point, Scan, Site
 from surveys.models.building import rename
+from surveys.retirement import appoint_successors, set_retired
 
 NewPoint = tuple[str, float | None, float | None]
 
@@ -31,7 +32,7 @@ def add_points(floor: Floor, wanted: Sequence[NewPoint], actor: object) -> list[
     """A point with no name gets the next free one of P1, P2 and so on."""
     lock_site(floor.site)
     taken = {point.name.casefold(): point for point in floor.points.all()}
-    names = _free_names(floor.site)
+    names = free_names(floor.site)
     points = []
     for name, x, y in wanted:
         if not name and len(wanted) == 1:
@@ -51,7 +52,7 @@ def check_spot_free(markers: Any, x: float | None, y: float | None) -> None:
 
 
 def fill_area(floor: Floor, corners: Positions, spacing: float, actor: object) -> list[Point]:
-    placed = floor.points.filter(removed=False, calibration=True, x__isnull=False).values_list("x", "y")
+    placed = floor.points.to_survey().filter(x__isnull=False).values_list("x", "y")
     spots = grid_in(corners, spacing, np.array(list(placed)))
     return add_points(floor, [("", x, y) for x, y in spots.tolist()], actor)
 
@@ -82,7 +83,18 @@ def set_removed(floor: Floor, ids: Sequence[int], removed: bool, actor: object) 
     if points := list(changing):
         changing.update(removed=removed, superseded=False)
         audit.record(floor.site, actor, f"{'Removed' if removed else 'Brought back'} {_named(points)} on {floor}")
+        appoint_successors(floor)
         _outdate(floor.site, points)
+
+
+@transaction.atomic
+def retire(floor: Floor, ids: Sequence[int], retired: bool, actor: object) -> None:
+    lock_site(floor.site)
+    if points := list(floor.points.filter(pk__in=ids, retired_at__isnull=retired)):
+        set_retired(floor, ids, retired)
+        appoint_successors(floor)
+        audit.record(floor.site, actor, f"{'Retired' if retired else 'Brought back'} {_named(points)} on {floor}")
+        site_changed(floor.site)
 
 
 @transaction.atomic
@@ -119,14 +131,15 @@ def import_points(site: Site, rows: Sequence[ListedPoint], default: Floor | None
             new[key] = Point(floor=floor, name=checked_label(row.name, "The name"), x=row.x, y=row.y)
             continue
         x, y = (point.x, point.y) if row.x is None else (row.x, row.y)
-        if (x, y, False, True) != (point.x, point.y, point.removed, point.calibration):
+        if (x, y, False, True) != (point.x, point.y, point.removed, point.calibration) or point.retired_at:
             if point.pk is None:
                 raise InputError(f"{row.name!r} is listed twice, at different positions.")
             point.x, point.y, point.removed, point.calibration = x, y, False, True
             point.superseded, point.from_survey = False, point.from_survey and row.x is None
+            point.retired_at = point.successor = None
             changed[point.pk] = point
     Point.objects.bulk_create(new.values())
-    fields = ["x", "y", "removed", "calibration", "superseded", "from_survey"]
+    fields = ["x", "y", "removed", "calibration", "superseded", "from_survey", "retired_at", "successor"]
     Point.objects.bulk_create(changed.values(), update_conflicts=True, unique_fields=["id"], update_fields=fields)
     _outdate(site, list(changed.values()))
     same = len(rows) - len(new) - len(changed)
@@ -137,7 +150,7 @@ def import_points(site: Site, rows: Sequence[ListedPoint], default: Floor | None
 
 def points_csv(site: Site, floor: Floor | None = None) -> bytes:
     points = floor.points.all() if floor else Point.objects.filter(floor__site=site)
-    rows = points.filter(removed=False, calibration=True).values_list("name", "floor__name", "x", "y")
+    rows = points.to_survey().values_list("name", "floor__name", "x", "y")
     return csv_bytes(["point", "floor", "x (m)", "y (m)"], rows)
 
 
@@ -156,7 +169,7 @@ def _floors(site: Site, rows: Sequence[ListedPoint], default: Floor | None) -> d
     return floors
 
 
-def _free_names(site: Site) -> Iterator[str]:
+def free_names(site: Site) -> Iterator[str]:
     # Unique across floors, so that a file named after the point needs no floor.
     taken = {name.casefold() for name in Point.objects.filter(floor__site=site).values_list("name", flat=True)}
     return (f"P{number}" for number in count(1) if f"p{number}" not in taken)

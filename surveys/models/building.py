@@ -1,5 +1,6 @@
 """Floors and what stands on them. Positions are metres with y up, so replacing a plan moves nothing."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -51,8 +52,13 @@ class Floor(models.Model):
     top = models.FloatField(null=True)
     # The fields of its Georeference. Null until it is placed on the Earth.
     earth = models.JSONField(null=True, blank=True)
-    # [x1, y1, x2, y2, type, loss in dB] of each wall that its plan file gave. The planner starts from them.
+    # [x1, y1, x2, y2, type, loss in dB] of each wall, from its plan file or an accepted plan.
     walls = models.JSONField(default=list, blank=True)
+    # The corners that an accepted plan traced.
+    outline = models.JSONField(default=list, blank=True)
+    # What an accepted plan asks of the surveyors: `scans` at each of `points`, which are ids, or a walk along `route`.
+    # With `since`, earlier scans do not count.
+    survey_plan = models.JSONField(default=dict, blank=True)
 
     class Meta:
         ordering = ["name"]
@@ -80,6 +86,12 @@ class Floor(models.Model):
         return (estimate["floor"] or "") == self.name
 
     @property
+    def resurvey_from(self) -> datetime | None:
+        """Earlier scans do not count as done, since a plan has added access points or asked for a new survey."""
+        asked = [datetime.fromisoformat(since)] if (since := self.survey_plan.get("since")) else []
+        return max([*asked, *filter(None, self.access_points.values_list("new_since", flat=True))], default=None)
+
+    @property
     def georeference(self) -> Georeference | None:
         return Georeference(**self.earth) if self.earth else None
 
@@ -92,6 +104,11 @@ class Floor(models.Model):
 @receiver(post_delete, sender=Floor)
 def drop_empty_buildings(instance: Floor, **signal: Any) -> None:
     Building.objects.filter(site=instance.site_id, floors=None).delete()
+
+
+class PointQuerySet(models.QuerySet["Point"]):
+    def to_survey(self) -> "PointQuerySet":
+        return self.filter(calibration=True, removed=False, retired_at=None)
 
 
 class Point(models.Model):
@@ -109,6 +126,13 @@ class Point(models.Model):
     from_survey = models.BooleanField(default=False)
     # Removed by no person, but because the file that made it was read again in another way.
     superseded = models.BooleanField(default=False)
+    # An accepted plan put it here.
+    planned = models.BooleanField(default=False, db_default=False)
+    # A retired point is surveyed no more, and is in maps until its successor is. See `surveys.retirement`.
+    retired_at = models.DateTimeField(null=True, blank=True)
+    successor = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+
+    objects = PointQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]
@@ -142,6 +166,10 @@ class AccessPoint(models.Model):
     name = models.CharField(max_length=100)
     x = models.FloatField()
     y = models.FloatField()
+    # An accepted plan asks for it, and nobody has said that it is installed.
+    planned = models.BooleanField(default=False, db_default=False)
+    # Where a plan asked for it: scans from before this moment cannot have heard it.
+    new_since = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["pk"]

@@ -1,8 +1,9 @@
 """Drawing and importing zones, and placing a floor on the Earth."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -105,19 +106,37 @@ def place_on_earth(floor: Floor, earth: Georeference | None, actor: object) -> N
     site_changed(floor.site)
 
 
-def carry(floor: Floor, before: tuple[float, float, float, float], after: tuple[float, float, float, float]) -> None:
-    """Keep zones, walls and the place on the Earth on their spots of a picture whose edges move. The caller saves."""
-    across, up = ((after[axis + 2] - after[axis]) / (before[axis + 2] - before[axis]) for axis in (0, 1))
+class Stretch(NamedTuple):
+    """How spots on a picture move when its edges do."""
 
-    def carried(x: Any, y: Any) -> tuple[Any, Any]:
-        return (x - before[0]) * across + after[0], (y - before[1]) * up + after[1]
+    before: tuple[float, float, float, float]
+    after: tuple[float, float, float, float]
 
+    @property
+    def factors(self) -> list[float]:
+        return [(self.after[at + 2] - self.after[at]) / (self.before[at + 2] - self.before[at]) for at in (0, 1)]
+
+    def __call__(self, x: Any, y: Any) -> list[Any]:
+        """Takes numbers, or a query's expressions."""
+        across, up = self.factors
+        return [(x - self.before[0]) * across + self.after[0], (y - self.before[1]) * up + self.after[1]]
+
+    def spots(self, rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
+        """Rows that begin with x and y."""
+        return [[*(round(at, 3) for at in self(*row[:2])), *row[2:]] for row in rows]
+
+    def walls(self, walls: Iterable[Sequence[Any]]) -> list[list[Any]]:
+        return [[*start, *end] for start, end in (self.spots([wall[:2], wall[2:]]) for wall in walls)]
+
+
+def carry(floor: Floor, stretch: Stretch) -> None:
+    """Keep zones and the place on the Earth on their spots of the picture. The caller saves."""
+    across, up = stretch.factors
     for zone in floor.zones.all():
-        zone.polygons = [[[carried(*corner) for corner in ring] for ring in rings] for rings in zone.polygons]
+        zone.polygons = [[[stretch(*corner) for corner in ring] for ring in rings] for rings in zone.polygons]
         zone.save()
-    floor.walls = [[*carried(*wall[:2]), *carried(*wall[2:4]), *wall[4:]] for wall in floor.walls]
     if earth := floor.georeference:
-        x, y = carried(earth.x, earth.y)
+        x, y = stretch(earth.x, earth.y)
         floor.earth = asdict(earth) | {"x": x, "y": y, "scale_x": earth.scale_x / across, "scale_y": earth.scale_y / up}
 
 

@@ -33,10 +33,11 @@ def floor_features(floor: Floor, in_degrees: bool) -> dict[str, Any]:
             else {"type": "Polygon", "coordinates": parts[0]}
         )
 
-    points = floor.points.filter(removed=False, calibration=True).values_list("pk", "name", "x", "y")
+    points = floor.points.to_survey().values_list("pk", "name", "x", "y")
     features = [feature("point", pk, name, spot(x, y)) for pk, name, x, y in points]
     features += [feature("zone", zone.pk, zone.name, area(zone.polygons)) for zone in floor.zones.all()]
     for each in floor.access_points.prefetch_related("sources"):
         sources = [source.label for source in each.sources.all()]
-        features.append(feature("access_point", each.pk, each.name, spot(each.x, each.y), sources=sources))
+        more = {"sources": sources, "planned": each.planned}
+        features.append(feature("access_point", each.pk, each.name, spot(each.x, each.y), **more))
     return {"type": "FeatureCollection", "features": features}

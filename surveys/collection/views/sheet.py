@@ -19,6 +19,7 @@ from surveys.collection import pairing, progress, tapping
 from surveys.collection.forms import PairingForm, SheetQueryForm, SurveyIdForm, TapForm
 from surveys.collection.held import unsettled
 from surveys.collection.models import TapSurvey
+from surveys.collection.planned_walk import Walk
 from surveys.collection.views.scanners import pairing_picture, server_address
 from surveys.copies import ENOUGH_TO_CALIBRATE, ENOUGH_TO_CHECK
 from surveys.editor.drawing import backdrop
@@ -36,15 +37,19 @@ EARLIEST = date(1970, 1, 2)
 @site_view(Action.VIEW)
 def sheet(request: HttpRequest, site: Site, floor_id: int) -> HttpResponse:
     floor, survey = get_object_or_404(site.floors, pk=floor_id), tapping.survey_of(site, request.user)
-    chosen = _chosen(request, site, survey)
+    chosen = _chosen(request, floor, survey)
     state, (stops, walked) = _state(floor, chosen, survey), _route(floor)
+    if walk := chosen["walk"]:
+        stops, walked = [stop for stop in stops if stop["x"] is None], []
     for number, stop in enumerate(stops, 1):
         scans = max(state["stored"].get(stop["id"], 0), state["live"][stop["id"]])
         stop.update(number=number, scans=scans, needed=max(0, chosen["scans"] - scans))
     form = SheetQueryForm(initial=chosen | {"scans": request.GET.get("scans")})
-    form.fields["scans"].widget.attrs["placeholder"] = SCANS_A_POINT[chosen["purpose"]]
+    form.fields["scans"].widget.attrs["placeholder"] = _scans_a_point(floor, chosen["purpose"])
     context = {"floor": floor, "form": form, "chosen": chosen, "stops": stops}
-    data = {"floor": backdrop(floor), "wanted": chosen["scans"]}
+    context["not_installed"] = floor.access_points.filter(planned=True).count()
+    data = {"floor": backdrop(floor), "wanted": chosen["scans"], "walls": [wall[:4] for wall in floor.walls]}
+    data["walk"] = walk and walk.to_json()
     if "list" in request.GET:
         page = Paginator(stops, STOPS_A_PAGE).get_page(request.GET.get("page"))
         context |= {"page": page, "data": data | {"stops": list(page)}}
@@ -72,7 +77,7 @@ def sheet(request: HttpRequest, site: Site, floor_id: int) -> HttpResponse:
 @never_cache
 def sheet_state(request: HttpRequest, site: Site, floor_id: int) -> HttpResponse:
     floor, survey = get_object_or_404(site.floors, pk=floor_id), tapping.survey_of(site, request.user)
-    return JsonResponse(_state(floor, _chosen(request, site, survey), survey, request.GET.get("stamp")))
+    return JsonResponse(_state(floor, _chosen(request, floor, survey), survey, request.GET.get("stamp")))
 
 
 @site_view(Action.SURVEY)
@@ -112,30 +117,46 @@ def _pair(request: HttpRequest, site: Site) -> dict[str, Any]:
     return answer | {"scanner": scanner.pk}
 
 
-def _chosen(request: HttpRequest, site: Site, survey: TapSurvey | None) -> dict[str, Any]:
+def _chosen(request: HttpRequest, floor: Floor, survey: TapSurvey | None) -> dict[str, Any]:
     """A check counts from today. The sheet follows the user's own survey, or else a live session that is open."""
     form = SheetQueryForm(request.GET)
     form.is_valid()
-    given = form.cleaned_data
+    given, site = form.cleaned_data, floor.site
     purpose = survey.purpose if survey else given.get("purpose")
     live = None if purpose else site.sessions.filter(is_open=True, withdrawn=False).order_by("pk").last()
     purpose = purpose or (live.purpose if live else Purpose.CALIBRATION)
     since = given.get("since") or (timezone.localdate() if purpose == Purpose.CHECK else None)
-    return {"purpose": purpose, "scans": given.get("scans") or SCANS_A_POINT[purpose], "since": since}
+    start = datetime.combine(max(since, EARLIEST), time(), site.zone) if since else None
+    new_since = None if given.get("since") else floor.resurvey_from
+    return {
+        "purpose": purpose,
+        "scans": given.get("scans") or _scans_a_point(floor, purpose),
+        "since": since,
+        "new_since": new_since,
+        "start": max(filter(None, (start, new_since)), default=None),
+        "walk": Walk.planned_on(floor) if purpose == Purpose.CALIBRATION else None,
+    }
+
+
+def _scans_a_point(floor: Floor, purpose: str) -> int:
+    return (purpose == Purpose.CALIBRATION and floor.survey_plan.get("scans")) or SCANS_A_POINT[purpose]
 
 
 def _state(floor: Floor, chosen: dict[str, Any], survey: TapSurvey | None, known: str | None = None) -> dict[str, Any]:
     """Stored scans are slow to count, so they are left out while the browser's `known` stamp still holds."""
-    since = datetime.combine(max(chosen["since"], EARLIEST), time(), floor.site.zone) if chosen["since"] else None
+    since = chosen["start"]
     sessions = progress.counted_sessions(floor, chosen["purpose"], since)
-    state = {"stamp": progress.stamp(sessions)} | progress.under_way(floor, chosen["purpose"], survey)
-    return state if state["stamp"] == known else state | {"stored": progress.scans_stored(floor, sessions, since)}
+    state = {"plan": progress.plan_stamp(floor), "stamp": progress.stamp(sessions)} | progress.under_way(
+        floor, chosen["purpose"], survey
+    )
+    return state if state["stamp"] == known else state | progress.scans_stored(floor, sessions, since, chosen["walk"])
 
 
 def _route(floor: Floor) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """The stops in walking order, and the spots that walks have passed, where nobody need stand."""
-    scans, own = Scan.objects.filter(point=OuterRef("pk")), floor.points.filter(removed=False, calibration=True)
+    scans, own = Scan.objects.filter(point=OuterRef("pk")), floor.points.to_survey()
     only_passed = Q(~Exists(scans.filter(walk="")), Exists(scans), from_survey=True, x__isnull=False)
+    only_passed &= ~Q(pk__in=floor.survey_plan.get("points", []))
     walked: list[Any] = list(own.filter(only_passed, Exists(scans.filter(session__withdrawn=False))).values("x", "y"))
     points: list[Any] = list(own.exclude(only_passed).values("id", "name", "x", "y"))
     placed = [point for point in points if point["x"] is not None]

@@ -37,7 +37,7 @@ def floors(request: HttpRequest, site: Site) -> HttpResponse:
             return redirect("floors", site.slug) if added[1:] else redirect("floor", site.slug, floor.pk)
         except InputError as error:
             form.add_error(None, str(error))
-    in_use = Q(points__removed=False, points__calibration=True)
+    in_use = Q(points__removed=False, points__calibration=True, points__retired_at=None)
     counted = site.floors.annotate(point_count=Count("points", filter=in_use)).select_related("building")
     listed = list(counted.defer("walls").order_by(F("building__name").asc(nulls_last=True), "name"))
     context = {"floors": listed, "form": form, "point_count": sum(floor.point_count for floor in listed)}

@@ -24,6 +24,7 @@ from surveys.editor.forms import (
     IdsForm,
     MarkerForm,
     NamesForm,
+    PlannedForm,
     RulerForm,
     ZonesForm,
     cleaned,
@@ -46,7 +47,8 @@ def floor_page(request: HttpRequest, site: Site, floor_id: int) -> HttpResponse:
     context = {
         "floor": floor,
         "data": _contents(floor)
-        | {"floor": backdrop(floor), "scans": counts, "walls": [wall[:4] for wall in floor.walls]},
+        | {"floor": backdrop(floor), "scans": counts, "walls": [wall[:4] for wall in floor.walls]}
+        | {"outline": floor.outline},
         "form": FloorForm(initial=floor_fields(floor), auto_id="floor-%s"),
         "extent": ExtentForm(initial=edges, auto_id="extent-%s"),
         "earth": EarthForm(auto_id="earth-%s"),
@@ -58,11 +60,12 @@ def floor_page(request: HttpRequest, site: Site, floor_id: int) -> HttpResponse:
 
 
 def _contents(floor: Floor) -> dict[str, Any]:
-    radios = {radio["id"]: {**radio, "sources": []} for radio in floor.access_points.values("id", "name", "x", "y")}
+    described = floor.access_points.values("id", "name", "x", "y", "planned", "new_since")
+    radios = {radio["id"]: {**radio, "sources": []} for radio in described}
     for label, owner in floor.site.sources.filter(access_point__in=list(radios)).values_list("label", "access_point"):
         radios[owner]["sources"].append(label)  # type: ignore[attr-defined]
     return {
-        "points": list(floor.points.values("id", "name", "x", "y", "calibration", "removed")),
+        "points": list(floor.points.values("id", "name", "x", "y", "calibration", "removed", "retired_at")),
         "radios": list(radios.values()),
         "zones": list(floor.zones.values("id", "name", "polygons")),
     }
@@ -103,10 +106,14 @@ def _apply(floor: Floor, posted: Any, actor: object) -> list[int]:
             return [point.pk for point in points.fill_area(floor, corners, area["spacing"], actor)]
         case "remove" | "restore":
             points.set_removed(floor, cleaned(IdsForm(posted))["ids"], action == "remove", actor)
+        case "retire" | "reinstate":
+            points.retire(floor, cleaned(IdsForm(posted))["ids"], action == "retire", actor)
+        case "installed" | "planned":
+            access_points.set_installed(floor, cleaned(IdsForm(posted))["ids"], action == "installed", actor)
         case "take-back":
             points.take_back(floor, cleaned(IdsForm(posted))["ids"], actor)
         case "radio":
-            radio = floor.access_points.get(pk=pk) if pk else AccessPoint(floor=floor)
+            radio = floor.access_points.get(pk=pk) if pk else AccessPoint(floor=floor, **cleaned(PlannedForm(posted)))
             if pk and "x" not in posted:
                 described = marker["name"], radio.x, radio.y
             access_points.save_access_point(radio, *described, actor)
