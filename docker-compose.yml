@@ -36,6 +36,8 @@ x-invrss: &invrss
     INVRSS_STALL_SECONDS: ${INVRSS_STALL_SECONDS:-}
     INVRSS_QUERY_SECONDS: ${INVRSS_QUERY_SECONDS:-}
     INVRSS_JOB_LEASE_SECONDS: ${INVRSS_JOB_LEASE_SECONDS:-}
+    INVRSS_WEBHOOK_HOSTS: ${INVRSS_WEBHOOK_HOSTS:-}
+    INVRSS_MQTT_URL: ${INVRSS_MQTT_URL:-}
     EMAIL_URL: ${EMAIL_URL:-}
     INVRSS_EMAIL_FROM: ${INVRSS_EMAIL_FROM:-}
   depends_on:
@@ -77,6 +79,15 @@ services:
     healthcheck:
       <<: *checks
       test: [CMD, invrss, alive, scheduler]
+
+  mqtt:
+    <<: *invrss
+    command: [invrss, mqtt]
+    # One where a broker is named, and otherwise none.
+    scale: "0${INVRSS_MQTT_URL:+1}"
+    healthcheck:
+      <<: *checks
+      test: [CMD, invrss, alive, mqtt]
 
   postgres:
     image: postgres:17

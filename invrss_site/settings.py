@@ -63,6 +63,9 @@ if EMAIL_CONFIGURED:
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env("INVRSS_EMAIL_FROM") or f"InvRSS <invrss@{public.hostname or 'localhost'}>"
 
+WEBHOOK_HOSTS = env("INVRSS_WEBHOOK_HOSTS").replace(",", " ").split()
+MQTT_URL = env("INVRSS_MQTT_URL")
+
 OIDC_ISSUER = env("INVRSS_OIDC_ISSUER").removesuffix("/.well-known/openid-configuration").rstrip("/")
 OIDC_CLIENT_ID, OIDC_CLIENT_SECRET = env("INVRSS_OIDC_CLIENT_ID"), env("INVRSS_OIDC_CLIENT_SECRET")
 provider = urlsplit(OIDC_ISSUER)
@@ -95,6 +98,7 @@ INSTALLED_APPS = [
     "localization.studies",
     "localization.robots",
     "localization.tracking",
+    "localization.tracking.connections",
     "guideline",
 ]
 

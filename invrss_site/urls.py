@@ -18,6 +18,7 @@ APPS = [
     "localization.studies",
     "localization.robots",
     "localization.tracking",
+    "localization.tracking.connections",
     "guideline",
 ]
 
@@ -51,6 +52,11 @@ MENU = {
         ("planner", "Planner", Action.VIEW),
     ],
     "Try a scan": [("try-scan", "Try a scan", Action.VIEW)],
+    "Connections": [
+        ("webhooks", "Webhooks", Action.ADMINISTER),
+        ("mqtt", "MQTT", Action.ADMINISTER),
+        ("fixed-receivers", "Fixed receivers", Action.ADMINISTER),
+    ],
     "Settings": [
         ("site-settings", "Settings", Action.ADMINISTER),
         ("members", "Members", Action.ADMINISTER),

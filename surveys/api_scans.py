@@ -24,12 +24,12 @@ def checked_scans(body: Any, most: int = MAX_SCANS) -> list[dict[str, float]]:
             raise ValidationError({"scans": [f"Scan {number} must be an object of BSSIDs and their levels in dBm."]})
         if len(scan) > MAX_READINGS:
             raise ValidationError({"scans": [f"Scan {number} has more than {MAX_READINGS:,} readings."]})
-        if scan and not _are_levels(scan.values()):
-            source = next(source for source, level in scan.items() if not _are_levels([level]))
+        if scan and not are_levels(scan.values()):
+            source = next(source for source, level in scan.items() if not are_levels([level]))
             cause = f"must be a number of dBm from {WEAKEST_DBM:g} to {STRONGEST_DBM:g}, or be left out if not heard"
             raise ValidationError({"scans": [f"Scan {number}: the level of {source[:100]!r} {cause}."]})
     return scans
 
 
-def _are_levels(levels: Any) -> bool:
+def are_levels(levels: Any) -> bool:
     return _NUMBERS.issuperset(map(type, levels)) and min(levels) >= WEAKEST_DBM and max(levels) <= STRONGEST_DBM

@@ -1,4 +1,4 @@
-"""How workers and the scheduler show that they are alive, on whichever machine they run."""
+"""How workers, the scheduler and the MQTT bridge show that they are alive, on whichever machine they run."""
 
 import os
 import socket
@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 
 from invrss_site.operations.models import Heartbeat
 
-WORKER, SCHEDULER = "worker", "scheduler"
+WORKER, SCHEDULER, MQTT = "worker", "scheduler", "mqtt"
 BEAT_SECONDS = 3
 # Long enough for a beat to wait behind an import's write lock on SQLite.
 SILENCE = timedelta(seconds=20)

@@ -123,9 +123,13 @@ WHO_MAY = {
     "revoke-key": ADMINS,
     "audit": ADMINS,
     "site-settings": ADMINS,
+    "webhooks": ADMINS,
+    "mqtt": ADMINS,
+    "fixed-receivers": ADMINS,
     # The API
     "api-locate": LOCATE,
     "api-locate-batch": LOCATE,
+    "api-receiver-reports": LOCATE,
     "api-devices": TRACK,
     "api-device": TRACK,
     "api-device-history": TRACK,

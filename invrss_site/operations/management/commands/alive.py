@@ -8,10 +8,10 @@ from invrss_site.operations import heartbeats
 
 
 class Command(commands.Command):
-    help = "Succeeds if a worker or scheduler on this machine is alive. For container health checks."
+    help = "Succeeds if a worker, scheduler or MQTT bridge on this machine is alive. For container health checks."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("role", choices=[heartbeats.WORKER, heartbeats.SCHEDULER])
+        parser.add_argument("role", choices=[heartbeats.WORKER, heartbeats.SCHEDULER, heartbeats.MQTT])
 
     def handle(self, *args: Any, role: str, **options: Any) -> None:
         if not heartbeats.alive(role).filter(host=socket.gethostname()).exists():

@@ -48,6 +48,8 @@ class Command(commands.Command):
             with without_waking():
                 enqueue(create_demo, site_id=demo_site().pk)
         processes = {"web server": invrss("web", "--host", address, "--port", str(port)), "worker": invrss("worker")}
+        if settings.MQTT_URL:
+            processes["MQTT bridge"] = invrss("mqtt")
         names = {"INVRSS_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, *own_names(host)])}
         with Supervisor(processes, names) as supervisor:
             self.greet("127.0.0.1" if host in EVERY_ADDRESS else bracketed(host), port)

@@ -13,6 +13,7 @@ from invrss_site.jobs.running import work_until_idle
 from invrss_site.operations import heartbeats
 from invrss_site.operations.processes import end_with_supervisor
 from invrss_site.web import refreshing
+from localization.tracking.connections.webhooks.sending import send_due
 
 
 class Command(commands.Command):
@@ -26,6 +27,7 @@ class Command(commands.Command):
         kinds()
         # Loading a large session makes many objects, and each full collection would walk every module too.
         gc.freeze()
+        refreshing.refresher(send_due)
         refreshing.start()
         app.task(work_until_idle, name=WORK)
         worker_ready.connect(lambda **_: heartbeats.start_beating(heartbeats.WORKER), weak=False)
