@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("surveys", "0008_floors_on_the_earth"),
+        ("surveys", "0009_tracking"),
     ]
 
     operations = [
