@@ -15,12 +15,11 @@ from localization.map_spec import NO_POINT, MapPart, MapSpec
 from localization.models import Clearance, MapChoice, Rule
 from surveys.exclusions import excluded_sources
 from surveys.models import Point, Purpose, Session, Site
+from surveys.retirement import Outdating, Shares
 
 COVERAGE, VERDICT = "coverage", "verdict"
 # Surveys this close in time belong to one visit to the building.
 SAME_VISIT = timedelta(hours=1)
-
-Shares = dict[Session, dict[int, float]]
 
 
 def current_choice(site: Site) -> MapChoice:
@@ -54,6 +53,7 @@ class MapRules:
         self.sessions = in_order(site.sessions.in_use().defer("warnings"))
         self.calibrations = [session for session in self.sessions if not is_check(session)]
         self._coverage: dict[int, dict[int, int]] = {}
+        self._outdating = Outdating(site, self.coverage)
 
     def current(self, before: Session | None = None) -> MapSpec | None:
         """What the site's rule gives. A check from before every chosen session gets the calibrations of its date."""
@@ -84,6 +84,7 @@ class MapRules:
             shares = self._fading(sessions, surveyed)
         else:
             shares = self._replacing(rule, sessions, surveyed)
+        shares = self._outdating.trim(shares)
         used = [session for session in sessions if shares.get(session)]
         parts = [self._part(session, shares[session]) for session in used]
         return MapSpec(parts, self.excluded_in(used), self.aliases(before)) if parts else None
