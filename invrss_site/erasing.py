@@ -37,6 +37,7 @@ def erasing(*, rewrite: bool = True) -> Iterator[Erasure]:
     """A transaction. Once it commits, nothing is left of the rows that it deleted or changed, nor of their files.
 
     With `rewrite`, rows that were deleted earlier are cleared too, such as a deleted member's used invitation.
+    Without it, a large PostgreSQL table is not locked and rewritten: its freed space is left for new rows to cover.
     """
     erasure = Erasure()
     with waiting(LONGEST_QUERY_SECONDS), transaction.atomic():
@@ -111,8 +112,10 @@ def _compact(tables: list[str], rewrite: bool, seconds: int) -> None:
                 _outwait_older_transactions(seconds)
                 cursor.execute(f"SET lock_timeout = {seconds * 1000}")
                 for table in tables:
+                    cursor.execute("SELECT pg_total_relation_size(quote_ident(%s)) < %s", [table, SMALL_TABLE_BYTES])
+                    full = rewrite or cursor.fetchone()[0]
                     # The planner's statistics hold sample values, so they are made anew too.
-                    cursor.execute(f"VACUUM (FULL, ANALYZE) {connection.ops.quote_name(table)}")
+                    cursor.execute(f"VACUUM (FULL {full}, ANALYZE) {connection.ops.quote_name(table)}")
                 return
             cursor.execute(f"PRAGMA busy_timeout = {seconds * 1000}")
             if rewrite:

@@ -49,7 +49,7 @@ class Locate(LocatingView):
     )
     def post(self, request: Request, slug: str) -> Response:
         scans, method = checked_scans(request.data), checked_method(request)
-        answer = locate(self.site, scans, method, *checked_device(request.data, self.site))
+        answer = locate(self.site, scans, method, *checked_device(request.data, self.site), self.key.prefix)
         answered.send(Locate, site=self.site, key=self.key, body=request.data, answer=answer)
         return Response(answer)
 

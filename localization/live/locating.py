@@ -1,5 +1,6 @@
 """The one way in for a live scan, whether it comes over HTTP, over MQTT or from a FIND3 scanner."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -16,6 +17,7 @@ from surveys.models import Site
 MOST_AHEAD = timedelta(days=1)
 # As Unix seconds this is the year 5138, and as milliseconds 1973.
 MILLISECONDS_FROM = 1e11
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def locate(
@@ -24,8 +26,12 @@ def locate(
     method: str = DEFAULT_METHOD,
     device: str | None = None,
     time: datetime | None = None,
+    sender: str = "",
 ) -> dict[str, Any]:
-    """The answer to checked scans from one spot. With a `device`, it says whether it was `tracked`. May raise NoMap."""
+    """The answer to checked scans from one spot. With a `device`, it says whether it was `tracked`. May raise NoMap.
+
+    `sender` is the prefix of the caller's key. An answer uses only earlier scans that the same sender sent.
+    """
     served = served_map(site)
     answer = served.locator(method).locate(scans)
     answer["map"] = served.map_id
@@ -34,7 +40,8 @@ def locate(
         heard.send(Site, site=site, scans=scans, answer=answer, device=device)
     if not device:
         return served.whereabouts.describe(answer)
-    for _, tracked in named.send(Site, site=site, device=device, time=time, scans=scans, answer=answer, served=served):
+    call = {"device": device, "time": time, "caller": sender, "scans": scans}
+    for _, tracked in named.send(Site, site=site, answer=answer, served=served, **call):
         if tracked:
             return tracked | {"tracked": True}
     return served.whereabouts.describe(answer) | {"tracked": False}
@@ -46,7 +53,7 @@ def checked_device(body: Mapping[str, Any], site: Site) -> tuple[str | None, dat
     if device is None:
         return None, None
     name = str(device).strip() if type(device) in (str, int) else "\0"
-    if len(name) > MAX_DEVICE_LENGTH or not name.isprintable():
+    if len(name) > MAX_DEVICE_LENGTH or CONTROL.search(name):
         raise ValidationError({"device": [f"Send a name of at most {MAX_DEVICE_LENGTH} printable characters."]})
     if not name or (given := body.get("time")) is None:
         return name or None, None

@@ -6,7 +6,7 @@ MAX_DEVICE_LENGTH = 100
 
 # Sent with `site`, `scans`, `device` and the scans' own `answer`, not yet described, where a site learns from traffic.
 heard = Signal()
-# Sent with those, `time` and `served` for a scan that names its device. A receiver may return a tracked answer.
+# Sent with those, `time`, `caller` and `served` for a scan that names its device. A receiver may return its answer.
 named = Signal()
 # Sent with `site`, `key`, the call's `body` and its `answer`. A receiver may add to the answer.
 answered = Signal()

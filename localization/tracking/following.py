@@ -33,6 +33,7 @@ def track(
     site: Site,
     device: str,
     time: datetime | None,
+    caller: str,
     scans: Sequence[Mapping[str, float]],
     answer: Answer,
     served: "Served",
@@ -42,7 +43,7 @@ def track(
     if site.tracking == Tracking.OFF:
         return None
     try:
-        return _step(site, device, time.timestamp() if time else None, scans, answer, served)
+        return _step(site, device, time.timestamp() if time else None, caller, scans, answer, served)
     except STORE_ERRORS as error:
         warn(error)
         return None
@@ -56,7 +57,13 @@ def warn(cause: object) -> None:
 
 
 def _step(
-    site: Site, device: str, time: float | None, scans: Sequence[Mapping[str, float]], own: Answer, served: "Served"
+    site: Site,
+    device: str,
+    time: float | None,
+    caller: str,
+    scans: Sequence[Mapping[str, float]],
+    own: Answer,
+    served: "Served",
 ) -> Answer | None:
     # Imported here, as commands that locate nothing should start without the compiler.
     from localization.engine.tracking import follow
@@ -77,6 +84,9 @@ def _step(
             new = old
         else:
             before, presence.time = presence.time, max(time or arrived, presence.time)
+            if presence.caller != caller:
+                # Or any key could learn where a device is, by sending a vague scan in its name.
+                presence.caller, state = caller, None
             locator = served.locator(answer["method"])
             state = follow(state, presence.time - before, scans, answer, locator, served.whereabouts)
             if answer["estimate"]:

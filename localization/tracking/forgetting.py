@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Value
+from django.db.models import Exists, OuterRef, QuerySet, Value
 from django.db.models.functions import Replace
 from django.utils import timezone
 
@@ -24,6 +24,7 @@ from surveys.models.sites import Tracking
 
 REPEATS_KEPT = timedelta(hours=1)
 COUNTS_KEPT = timedelta(days=400)
+PART_ROWS = 50_000
 
 
 def forget(site: Site, name: str, actor: object) -> str:
@@ -74,9 +75,11 @@ def expire(site: Site) -> None:
     now, own = timezone.now(), Position.objects.filter(device__in=site.devices.all())
     expired = own.filter(time__lte=kept_since(site))
     repeats = Position.objects.filter(repeat=True, time__lte=now - REPEATS_KEPT, floor__site=site)
-    repeats.exclude(pk__in=last_positions(site.devices.all())).delete()
+    _delete_most(repeats := repeats.exclude(pk__in=last_positions(site.devices.all())))
+    repeats.delete()
     ZoneHour.objects.filter(floor__site=site, hour__lte=now - COUNTS_KEPT).delete()
     unplaced = site.devices.filter(~Exists(Position.objects.filter(device=OuterRef("pk"))))
+    _delete_most(expired)
     if expired.exists() or unplaced.exists():
         with erasing(rewrite=False):
             lock_recording(site)
@@ -84,6 +87,13 @@ def expire(site: Site) -> None:
             for name in unplaced.values_list("name", flat=True):
                 forgetting.send(Device, site=site, device=name, expired=True)
             unplaced.delete()
-    if site.tracking != Tracking.OFF:
-        with suppress(*STORE_ERRORS):
-            shared().erase()
+    with suppress(*STORE_ERRORS):
+        if site.tracking == Tracking.OFF:
+            shared().clear(site.pk)
+        shared().erase()
+
+
+def _delete_most(positions: QuerySet[Position]) -> None:
+    """All but a last part, and in parts, so that other writers get their turn."""
+    while positions[PART_ROWS:].exists():
+        Position.objects.filter(pk__in=positions.values("pk")[:PART_ROWS]).delete()

@@ -44,6 +44,8 @@ class Presence:
     entered: float = 0.0
     # The time, x and y of the last position that was no repeat.
     anchor: list[Any] | None = None
+    # Who sent the scans in the filter's state.
+    caller: str = ""
 
     @classmethod
     def unpacked(cls, state: bytes) -> tuple[Self, bytes]:
@@ -52,7 +54,7 @@ class Presence:
         return cls(*orjson.loads(head)), rest
 
     def packed(self, filter_state: bytes) -> bytes:
-        fields = self.device, self.time, self.heard, self.zone, self.placed, self.entered, self.anchor
+        fields = self.device, self.time, self.heard, self.zone, self.placed, self.entered, self.anchor, self.caller
         return b"%b\n%b" % (orjson.dumps(fields), filter_state)
 
     def move(self, estimate: Estimate, now: float) -> list[Event]:

@@ -8,7 +8,7 @@ import pytest
 
 from tests.corridor import corridor
 from tests.faults.servers import Postgres, Redis
-from tests.faults.site import API, RunningSite
+from tests.faults.site import API, AT_LAB, RunningSite
 from tests.installation import Installation, wait_for
 
 pytestmark = pytest.mark.faults
@@ -47,6 +47,29 @@ def test_without_redis_uploads_are_accepted_and_run_when_it_returns_empty(produc
     redis.start()
     wait_for(lambda: "2024-03-08" in scored(running))
     wait_for(lambda: readiness(running) == 200)
+
+
+def test_while_redis_is_down_devices_are_answered_but_not_followed(production):
+    running, _, redis = production
+    installation, body = running.installation, {"scans": [AT_LAB], "device": "cart"}
+    installation.invrss("site", "hq", "--set", "tracking=on")
+    track = installation.key("hq", "track")
+
+    def followed():
+        status, answer = installation.call(f"{API}/locate", running.keys["locate"], body)
+        assert (status, answer["estimate"]["point"]) == (200, "Lab")
+        return answer["tracked"]
+
+    def positions():
+        return len(installation.call(f"{API}/devices/cart/history", track)[1].get("results", ()))
+
+    wait_for(followed)
+    wait_for(lambda: positions() == 1)
+    redis.stop()
+    assert not followed() and installation.call(f"{API}/occupancy", track)[0] == 503
+    redis.start()
+    wait_for(followed)
+    wait_for(lambda: positions() == 2)
 
 
 def test_the_app_recovers_from_a_postgresql_restart(production):

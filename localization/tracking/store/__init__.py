@@ -5,9 +5,9 @@ from functools import cache
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from localization.tracking.store.base import STORE_ERRORS, Store
+from localization.tracking.store.base import STORE_ERRORS, Store, StoreDown
 
-__all__ = ["STORE_ERRORS", "Store", "shared"]
+__all__ = ["STORE_ERRORS", "Store", "StoreDown", "shared"]
 
 
 @cache

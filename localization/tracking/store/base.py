@@ -1,14 +1,20 @@
-import sqlite3
 import time
 from collections.abc import Sequence
 from typing import Protocol
 
-# An outage of the store. The caller answers without tracking.
-STORE_ERRORS = (ConnectionError, sqlite3.OperationalError)
+from django.db import OperationalError
+
 WAIT_SECONDS = 1
 # Events that nobody could record, as the database was down, are lost after this time.
 LONGEST_LOG_SECONDS = 1800
 GATHERED_SECONDS = 300
+
+
+class StoreDown(OperationalError):
+    """Locating goes on without tracking. Other calls get the same 503 as when the database is down."""
+
+
+STORE_ERRORS = (StoreDown,)
 
 
 def cursor_at(seconds_ago: float = 0) -> int:

@@ -8,7 +8,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from localization.tracking.store.base import GATHERED_SECONDS, LONGEST_LOG_SECONDS, WAIT_SECONDS, cursor_at
+from localization.tracking.store.base import GATHERED_SECONDS, LONGEST_LOG_SECONDS, WAIT_SECONDS, StoreDown, cursor_at
 
 # Should InvRSS stop for good, Redis drops its data after the shortest time that a site may keep positions.
 EXPIRY_SECONDS = 24 * 3600
@@ -51,12 +51,12 @@ class RedisStore:
 
     def _run(self, *command: Any) -> Any:
         if time.monotonic() < self.resting_until:
-            raise ConnectionError("Redis has just failed.")
+            raise StoreDown("Redis has just failed.")
         try:
             return self.redis.execute_command(*command)
         except redis.RedisError as error:
             self.resting_until = time.monotonic() + REST_SECONDS
-            raise ConnectionError(f"Redis failed: {error}") from error
+            raise StoreDown(f"Redis failed: {error}") from error
 
     def _keys(self, site_id: int) -> tuple[str, str, str]:
         site = f"{self.prefix}:{site_id}"

@@ -1,8 +1,9 @@
-"""The store of an installation without Redis: a small file of its own, which need not survive a power cut."""
+"""The store of an installation without Redis: a small file of its own."""
 
 import sqlite3
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ import orjson
 from filelock import FileLock
 
 from invrss_site.data_folder import make_private
-from localization.tracking.store.base import GATHERED_SECONDS, LONGEST_LOG_SECONDS, WAIT_SECONDS, cursor_at
+from localization.tracking.store.base import GATHERED_SECONDS, LONGEST_LOG_SECONDS, WAIT_SECONDS, StoreDown, cursor_at
 
 # A swap is one statement on a view, so that no process holds the write lock while it waits for the interpreter.
 SCHEMA = f"""
-PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; PRAGMA secure_delete=ON;
+PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;
 CREATE TABLE IF NOT EXISTS states (site INTEGER, key TEXT, state BLOB, UNIQUE (site, key));
 CREATE TABLE IF NOT EXISTS log (site INTEGER, id INTEGER, event TEXT, PRIMARY KEY (site, id)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS gathered (site INTEGER, at INTEGER, report BLOB);
@@ -35,16 +36,23 @@ END;
 
 class SQLiteStore:
     def __init__(self, path: Path) -> None:
+        self.path, self.lock = path, threading.Lock()
+
+    @cached_property
+    def database(self) -> sqlite3.Connection:
         # Processes that turn a new file to WAL at once would fail without waiting.
-        with FileLock(f"{path}.lock"):
-            make_private(path)
-            self.database = sqlite3.connect(path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-            self.database.executescript(SCHEMA)
-        self.lock = threading.Lock()
+        with FileLock(f"{self.path}.lock"):
+            make_private(self.path)
+            opened = sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+            opened.executescript(SCHEMA)
+        return opened
 
     def _run(self, statement: str, *values: object) -> list[Any]:
-        with self.lock:
-            return self.database.execute(statement, values).fetchall()
+        try:
+            with self.lock:
+                return self.database.execute(statement, values).fetchall()
+        except (sqlite3.OperationalError, OSError) as error:
+            raise StoreDown(f"{self.path.name}: {error}") from error
 
     def get(self, site_id: int, key: str) -> bytes | None:
         rows = self._run("SELECT state FROM states WHERE site = ? AND key = ?", site_id, key)

@@ -9,12 +9,12 @@ from django.utils import timezone
 from invrss_site import erasing
 from invrss_site.accounts.access import Action, visit_site
 from invrss_site.jobs.services import enqueue
-from localization.tracking import feed, recording
+from localization.tracking import feed, forgetting, recording
 from localization.tracking.models import Device, Position
 from localization.tracking.store import shared
 from localization.tracking.tasks import expire_positions
 from tests.invrss_site.test_deleting import left
-from tests.localization.tracking.helpers import API, configure
+from tests.localization.tracking.helpers import API, Phones, configure
 from tests.surveying import run_jobs
 
 NAME = "Zq private phone"
@@ -101,7 +101,8 @@ def test_a_scan_that_is_older_than_the_limit_is_not_kept(tracked, phones):
     assert not Device.objects.exists()
 
 
-def test_a_still_device_keeps_a_position_every_five_minutes_and_its_last(tracked, phones):
+def test_a_still_device_keeps_a_position_every_five_minutes_and_its_last(tracked, phones, monkeypatch):
+    monkeypatch.setattr(forgetting, "PART_ROWS", 20)
     start = phones.clock = phones.clock - timedelta(hours=2)
     phones.stand("cart", "Lab", 70)
     recording.record(tracked)
@@ -133,6 +134,13 @@ def test_each_look_at_a_history_is_audited(followed, keyed):
     keyed("track").get(f"{API}/devices/cart/history")
     entry = followed.audit_entries.first()
     assert (entry.actor, entry.event) == (str(followed.keys.last()), "Looked at the history of the device “cart”")
+
+
+def test_naming_a_device_does_not_tell_another_key_where_it_is(phones, keyed):
+    phones.stand("cart", "Lobby", 4)
+    other = Phones(keyed("locate"))
+    other.clock = phones.clock
+    assert other.stand("cart", "Kitchen") == other.stand("unheard of", "Kitchen")
 
 
 def test_seeing_positions_is_a_permission_of_its_own(site, owner, member):
