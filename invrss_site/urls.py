@@ -74,6 +74,7 @@ DESIGN_MENU = {
 SLOTS = {
     "home of a site": "site",
     "page of a point": "point",
+    "plan of a floor": "installer-sheet",
     "report on a session": "session-verdict",
     "locating a scan": "try-scan",
     "API reference": "api-docs",

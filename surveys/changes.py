@@ -12,6 +12,7 @@ changed = Signal()
 # Sent with `sessions` once that work is done. Receivers return lines that say what became of them.
 imported = Signal()
 # Sent with `floor` and a `Stretch`, inside the transaction that corrects the scale of its plan.
+# `carry` says that the surveyed positions have moved too.
 rescaled = Signal()
 
 

@@ -160,7 +160,7 @@ def _follow_picture(floor: Floor, stretch: editing.Stretch, everything: bool) ->
         editing.carry(floor, stretch)
     floor.save()
     scans_changed(floor.site, scans.filter(_on(floor) if everything else Q(point__in=points)))
-    rescaled.send(Floor, floor=floor, stretch=stretch)
+    rescaled.send(Floor, floor=floor, stretch=stretch, carry=everything)
 
 
 def stretched_survey(plan: dict[str, Any], stretch: editing.Stretch) -> dict[str, Any]:
