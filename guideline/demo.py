@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from guideline.engine import demo_building, demo_clinic
-from guideline.engine.demo_building import DemoSession
+from guideline.engine.demo_building import DemoSession, Room
 from invrss_site.accounts import audit
 from invrss_site.jobs.registry import URGENT, job
 from invrss_site.jobs.running import Run
@@ -17,6 +17,7 @@ from localization.results import Progress
 from surveys import importing, plans
 from surveys.formats.writing import write_table
 from surveys.models import AccessPoint, Floor, Site
+from surveys.models.sites import Tracking
 from surveys.places.zones import polygons_of
 
 SLUG, CLINIC_SLUG = "demo", "demo-clinic"
@@ -25,7 +26,8 @@ SLUG, CLINIC_SLUG = "demo", "demo-clinic"
 def demo_site(slug: str = SLUG, name: str = "Demo office (simulated)") -> Site:
     """Simulated scans never go into a real site that happens to be called "demo"."""
     slug = f"simulated-{slug}" if Site.objects.filter(slug=slug, simulated=False).exists() else slug
-    return Site.objects.get_or_create(slug=slug, simulated=True, defaults={"name": name})[0]
+    defaults = {"name": name, "tracking": Tracking.ON, "keep_positions_days": 1}
+    return Site.objects.get_or_create(slug=slug, simulated=True, defaults=defaults)[0]
 
 
 def add_demo(site: Site, report: Progress) -> None:
@@ -35,6 +37,7 @@ def add_demo(site: Site, report: Progress) -> None:
         return
     plans.set_plan(floor, demo_building.plan_png())
     plans.set_extent(floor, *demo_building.EXTENT)
+    _add_zones(floor, (demo_building.CORRIDOR, *demo_building.ROOMS))
     own = demo_building.access_points()[: len(demo_building.OWN_ACCESS_POINTS)]
     _import(site, demo_building.sessions(_yesterday()), [(floor, *each) for each in own], report)
 
@@ -48,11 +51,15 @@ def add_clinic(site: Site, report: Progress) -> None:
         floor = floors[name] = site.floors.get_or_create(name=name, defaults={"building": building})[0]
         plans.set_plan(floor, demo_clinic.plan_png(name))
         plans.set_extent(floor, *demo_clinic.EXTENT)
-        for room in (demo_clinic.CORRIDOR, *rooms):
-            outline = polygons_of(shapely.box(room.left, room.bottom, room.right, room.top))
-            floor.zones.get_or_create(name=room.name, defaults={"polygons": outline})
+        _add_zones(floor, (demo_clinic.CORRIDOR, *rooms))
     placed = [(floors[floor], name, bssid, x, y) for floor, name, bssid, x, y in demo_clinic.access_points()]
     _import(site, demo_clinic.sessions(_yesterday()), placed, report)
+
+
+def _add_zones(floor: Floor, rooms: Iterable[Room]) -> None:
+    for room in rooms:
+        outline = polygons_of(shapely.box(room.left, room.bottom, room.right, room.top))
+        floor.zones.get_or_create(name=room.name, defaults={"polygons": outline})
 
 
 def _yesterday() -> date:

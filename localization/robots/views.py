@@ -8,9 +8,10 @@ from django.views.decorators.http import require_POST
 from invrss_site.accounts import audit
 from invrss_site.accounts.access import Action, site_view
 from invrss_site.web.figures import Figure, Json, render_figures
-from localization.floor_views import FloorFinder, floor_choices, ground
 from localization.robots import queue
 from localization.robots.models import KEPT_FOR, STATES, RobotRequest
+from localization.tracking.floors import FloorFinder
+from localization.tracking.pages.grounds import floor_choices, ground
 from surveys.models import Site
 
 MOST_DONE_SHOWN = 50
@@ -56,7 +57,7 @@ def _on_map(site: Site, requests: list[RobotRequest]) -> Json:
         (each, floor)
         for each in requests
         if each.estimate["x"] is not None
-        and (floor := finder.find(each.estimate.get("building"), each.estimate["floor"]))
+        and (floor := finder.named(each.estimate.get("building"), each.estimate["floor"]))
     ]
     floors = [floor for floor in finder.floors if any(floor is found for _, found in placed)]
     return {

@@ -8,6 +8,12 @@ const ROOM_M = 5;
 
 export const floorName = ({ building, title }) => (building ? `${building}, ${title}` : title);
 
+// The corners of the box around some spots, as a line that is not drawn but is kept in view.
+export function frameOf(spots) {
+  const corner = (pick) => spots.reduce((one, other) => ({ x: pick(one.x, other.x), y: pick(one.y, other.y) }));
+  return { kind: "unseen", spots: [corner(Math.min), corner(Math.max)] };
+}
+
 // Fills a <select> with floors, grouped by building. An open menu stays open, as only texts change while the floors do not.
 export function listFloors(menu, floors, chosen, note = () => "") {
   const key = JSON.stringify(floors.map(({ id, building }) => [id, building]));
@@ -33,7 +39,7 @@ export function listFloors(menu, floors, chosen, note = () => "") {
 export class FloorView {
   ground = null;
   #points = [];
-  // The corners of all that has been shown on this floor, as a line that is not drawn.
+  // The frame of all that has been shown on this floor.
   #reach = null;
   #steered = false;
 
@@ -59,15 +65,10 @@ export class FloorView {
 
   // With no plan, nothing says how large the floor is, so the view grows with what it is given.
   #widen(spots) {
-    let widened = false;
-    for (const { x, y } of spots) {
-      this.#reach ??= { kind: "unseen", spots: [{ x: Infinity, y: Infinity }, { x: -Infinity, y: -Infinity }] };
-      const [low, high] = this.#reach.spots;
-      for (const [axis, value] of [["x", x], ["y", y]]) {
-        if (value < low[axis]) [low[axis], widened] = [value - ROOM_M, true];
-        if (value > high[axis]) [high[axis], widened] = [value + ROOM_M, true];
-      }
-    }
-    return widened;
+    const [low, high] = this.#reach?.spots ?? [];
+    const beyond = spots.filter(({ x, y }) => !low || x < low.x || x > high.x || y < low.y || y > high.y);
+    const around = beyond.flatMap(({ x, y }) => [-ROOM_M, ROOM_M].map((room) => ({ x: x + room, y: y + room })));
+    if (beyond.length) this.#reach = frameOf(low ? [low, high, ...around] : around);
+    return beyond.length > 0;
   }
 }
