@@ -10,7 +10,7 @@ from tests.needs import ROOT
 
 LAYERS = ["invrss_site", "surveys", "localization", "guideline"]
 TEMPLATES = {"editor": 1, "collection": 1, "guideline": 3} | dict.fromkeys(
-    ("connections", "dashboards", "live", "localization", "robots", "studies", "verdicts"), 2
+    ("connections", "dashboards", "live", "localization", "robots", "studies", "tracking", "verdicts"), 2
 )
 ABOVE_EVERYTHING = ("invrss_site/urls.py", "invrss_site/operations/")
 

@@ -126,6 +126,14 @@ WHO_MAY = {
     "webhooks": ADMINS,
     "mqtt": ADMINS,
     "fixed-receivers": ADMINS,
+    # Tracking. A member who was given the permission has tests of their own.
+    "live-map": ADMINS,
+    "live-now": ADMINS,
+    "devices": ADMINS,
+    "device-history": ADMINS,
+    "export-device": ADMINS,
+    "delete-device": ADMINS,
+    "occupancy": ADMINS,
     # The API
     "api-locate": LOCATE,
     "api-locate-batch": LOCATE,

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import QueryDict
@@ -24,7 +25,8 @@ class MomentField(forms.DateTimeField):
             time = super().to_python(value)
         if time and time.year not in YEARS:
             raise forms.ValidationError(f"Give a year from {YEARS[0]} to {YEARS[-1]}.")
-        return time and time.replace(tzinfo=timezone.get_current_timezone())
+        own_offset = time and not isinstance(time.tzinfo, ZoneInfo)
+        return time if own_offset else time and time.replace(tzinfo=timezone.get_current_timezone())
 
 
 class SpanForm(forms.Form):
