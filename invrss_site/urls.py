@@ -18,6 +18,7 @@ APPS = [
     "localization.studies",
     "localization.robots",
     "localization.tracking",
+    "localization.tracking.pages",
     "localization.tracking.connections",
     "guideline",
 ]
@@ -28,6 +29,11 @@ MENU = {
         ("site", "Overview", Action.VIEW),
         ("alerts", "Alerts", Action.VIEW),
         ("report", "Report", Action.VIEW),
+    ],
+    "Live": [
+        ("live-map", "Live map", Action.TRACK),
+        ("devices", "Devices", Action.TRACK),
+        ("occupancy", "Occupancy", Action.TRACK),
     ],
     "Floor map": [("floor-map", "Floor map", Action.VIEW)],
     "Over weeks": [("weeks", "Over weeks", Action.VIEW)],
