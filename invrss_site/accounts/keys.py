@@ -64,6 +64,13 @@ def find_key(secret: str) -> ApiKey | None:
     return key
 
 
+def renewed(key: ApiKey) -> ApiKey | None:
+    """The key and its site as they are now. None once it has been revoked."""
+    if refreshing.running:
+        return _cache.get(key.digest, (0.0, None))[1]
+    return ApiKey.objects.select_related("site").filter(pk=key.pk, revoked_at=None).first()
+
+
 @refreshing.refresher
 def refresh_keys() -> None:
     if digests := list(_cache):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from localization.tracking.feed import LATE, Event
-from localization.tracking.presence import MOST_LIVE_DEVICES, ZONE, Presence, event, key_of
+from localization.tracking.presence import MOST_LIVE_DEVICES, ZONE, Presence, event, key_of, spot_of
 from localization.tracking.store import STORE_ERRORS, shared
 from surveys.models import Site
 from surveys.models.sites import Tracking
@@ -79,7 +79,7 @@ def _step(
         presence.device, events = name, []
         if time is not None and time < presence.time:
             # The state knows later scans, which this answer must not use.
-            if (estimate := served.whereabouts.describe(answer)["estimate"]) and name:
+            if (estimate := spot_of(served.whereabouts.describe(answer))) and name:
                 events = [event(LATE, name, time, [estimate[each] for each in ZONE], estimate)]
             new = old
         else:
@@ -89,8 +89,8 @@ def _step(
                 presence.caller, state = caller, None
             locator = served.locator(answer["method"])
             state = follow(state, presence.time - before, scans, answer, locator, served.whereabouts)
-            if answer["estimate"]:
-                events = presence.move(answer["estimate"], arrived)
+            if estimate := spot_of(answer):
+                events = presence.move(estimate, arrived)
             new = presence.packed(state)
         if store.swap(site.pk, key, old, new, packed(events)):
             return answer

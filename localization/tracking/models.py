@@ -26,6 +26,8 @@ class Position(models.Model):
     x = models.FloatField(null=True)
     y = models.FloatField(null=True)
     radius_m = models.FloatField(null=True)
+    # The chance of its zone or, outside any, of its point.
+    confidence = models.FloatField(null=True)
     # It only repeats an earlier position of a device that stood still, and is dropped after an hour.
     repeat = models.BooleanField(default=False)
 

@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 from localization.tracking.feed import ENTER, LEAVE, POSITION, SILENT, Event
 
 ZONE = ("building", "floor", "zone")
-SPOT = ("point", "x", "y", "radius_m", "latitude", "longitude")
+SPOT = ("point", "x", "y", "radius_m", "confidence", "latitude", "longitude")
 MOST_LIVE_DEVICES = 50_000
 # A device that stands still keeps one position in this time.
 REPEAT_SECONDS = 300
@@ -26,6 +26,13 @@ Estimate = dict[str, Any]
 def key_of(site_id: int, device: str) -> str:
     """Names stay out of the store's keys, as a site may keep only counts."""
     return salted_hmac(f"device of site {site_id}", device, algorithm="sha256").hexdigest()[:32]
+
+
+def spot_of(answer: dict[str, Any]) -> Estimate | None:
+    """The estimate, with the chance of its zone or, outside any, of its point."""
+    if estimate := answer["estimate"]:
+        return estimate | {"confidence": estimate["zone_confidence"] if estimate["zone"] else answer["confidence"]}
+    return None
 
 
 @dataclass(slots=True)

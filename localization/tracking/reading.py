@@ -92,14 +92,15 @@ def _audited(
 def rows(site: Site, positions: QuerySet[Position]) -> Iterator[Row]:
     """Floors have today's names and places on the Earth. Zones and points keep the names that they had."""
     floors = {floor.pk: (_named(floor), floor.georeference) for floor in FloorFinder(site).floors}
-    fields = "device__name", "time", "floor_id", "zone", "point", "x", "y", "radius_m"
-    for device, moment, floor_id, zone, point, x, y, radius in positions.values_list(*fields):
+    fields = "device__name", "time", "floor_id", "zone", "point", "x", "y", "radius_m", "confidence"
+    for device, moment, floor_id, zone, point, x, y, radius, confidence in positions.values_list(*fields):
         named, earth = floors[floor_id]
         degrees = [round(each, DECIMALS) for each in earth.to_degrees(x, y)] if earth and x is not None else None
         longitude, latitude = degrees or (None, None)
         yield {
             **{"device": device, "time": moment, **named, "zone": zone or None, "point": point or None},
-            **{"x": x, "y": y, "radius_m": radius, "latitude": latitude, "longitude": longitude},
+            **{"x": x, "y": y, "radius_m": radius, "confidence": confidence},
+            **{"latitude": latitude, "longitude": longitude},
         }
 
 

@@ -27,7 +27,7 @@ BATCH_SECONDS = 1
 SWEEP_SECONDS = 5
 # Other processes learn this soon that tracking is off, and stop adding to the store.
 LINGER_SECONDS = 10
-COLUMNS = ("device_id", "time", "floor_id", "zone", "point", "x", "y", "radius_m", "repeat")
+COLUMNS = ("device_id", "time", "floor_id", "zone", "point", "x", "y", "radius_m", "confidence", "repeat")
 
 # A floor's id, an hour and a zone.
 ZoneAt = tuple[int, datetime, str]
@@ -118,7 +118,7 @@ def _store_positions(site: Site, floors: FloorFinder, events: Sequence[Event]) -
     rows = [
         (
             *(ids[event["device"]], stored_time(moment), floor, event["zone"] or "", event["point"] or ""),
-            *(event["x"], event["y"], event["radius_m"], event.get("repeat", False)),
+            *(event["x"], event["y"], event["radius_m"], event["confidence"], event.get("repeat", False)),
         )
         for event, floor, moment in kept
     ]

@@ -32,6 +32,7 @@ class PositionSerializer(InZoneSerializer, PlaceSerializer):
     device = serializers.CharField()
     time = serializers.DateTimeField()
     radius_m = serializers.FloatField(allow_null=True)
+    confidence = serializers.FloatField(allow_null=True, help_text="The chance of the zone, or else of the point.")
     latitude = serializers.FloatField(allow_null=True)
     longitude = serializers.FloatField(allow_null=True)
 
