@@ -6,7 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from localization.engine.names import DEFAULT_METHOD, METHODS, Settings
+from localization.engine.radio_map import Fingerprints
+from localization.engine.traffic.learning import learn, learned_map
 from surveys.copies import calibration_samples
 from surveys.formats.options import add_option_flags, options_from_flags
 from surveys.formats.reading import read_survey
@@ -18,6 +22,8 @@ from surveys.scans import Scans
 
 def add_map_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--calibration", required=True, nargs="+", action="extend", type=Path, metavar="PATH")
+    about = "unlabelled scans to learn from first, file by file, as from live traffic"
+    parser.add_argument("--learn", default=[], nargs="+", action="extend", type=Path, metavar="PATH", help=about)
     parser.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD)
     margin = parser.add_mutually_exclusive_group()
     margin.add_argument("--margin-db", type=positive, default=Settings.margin_db, help="of the invariant methods")
@@ -42,6 +48,8 @@ class SiteFiles:
         self._reading, self._note = ReadOptions(**options_from_flags(options)), note
         self._known: dict[tuple[str, str], Place] = {}
         self.floors: Floors = {}
+        # The signatures of the scans that `learned` has read.
+        self.traffic = [np.zeros(0, np.uint64)]
 
     def calibration(self, paths: list[Path]) -> Scans:
         parts = []
@@ -63,6 +71,19 @@ class SiteFiles:
         check_levels(path.name, survey)
         self._warn(path, survey.warnings)
         return survey.scans
+
+    def learned(self, calibration: Scans, surveyed: Fingerprints, paths: list[Path]) -> Fingerprints:
+        """The calibration's map, after the traffic in these files."""
+        if not paths:
+            return surveyed
+        lesson = learn(surveyed, map(self._traffic, paths))
+        self._note(lesson.outcome(len(surveyed.point)))
+        return learned_map(calibration, surveyed, lesson)
+
+    def _traffic(self, path: Path) -> Scans:
+        scans = self.queries(path)
+        self.traffic.append(scans.signatures())
+        return scans
 
     def _place(self, path: Path, calibration: bool) -> Placement:
         survey = read_survey(path, self._reading)

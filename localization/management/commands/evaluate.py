@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from invrss_site import commands
 from invrss_site.errors import InputError
@@ -38,11 +39,13 @@ class Command(commands.Command):
     def handle(self, *args: Any, calibration: list[Path], check: list[Path], method: str, **options: Any) -> None:
         if not check and method != "graded":
             raise InputError("Only graded can be estimated from the calibration alone. Give --check for other methods.")
+        if options["learn"] and not check:
+            raise InputError("Only a check can measure what was learned. Give --check too.")
         files = SiteFiles(options, self.note)
         samples = files.calibration(calibration)
-        fingerprints = build_map(samples, thorough=not check)
+        fingerprints = files.learned(samples, build_map(samples, thorough=not check), options["learn"])
         if check:
-            checks = self.scorable(files.checks(check), samples)
+            checks = self.scorable(files.checks(check), samples, np.concatenate(files.traffic))
             locator = make_locator(fingerprints, method, settings_from_flags(options))
             outcomes = score(fingerprints, checks, locator.locate_all(checks))
             heading = f"Measured on {len(checks):,} check scans."
@@ -60,12 +63,14 @@ class Command(commands.Command):
             if figures[name] is not None and (name != "right_floor" or len(set(fingerprints.floor)) > 1):
                 self.stdout.write(line.format(figures[name], target=options["target_m"], scans=figures["scans"]))
 
-    def scorable(self, checks: Scans, calibration: Scans) -> Scans:
+    def scorable(self, checks: Scans, calibration: Scans, traffic: NDArray[np.uint64]) -> Scans:
         placed = checks.take((checks.point != "") | np.isfinite(checks.x))
-        fresh = unseen(placed, calibration)
+        uncopied = unseen(placed, calibration)
+        fresh = uncopied.take(~np.isin(uncopied.signatures(), traffic))
         for left_out, why in (
             (len(checks) - len(placed), "have no point or position"),
-            (len(placed) - len(fresh), "are copies of calibration scans"),
+            (len(placed) - len(uncopied), "are copies of calibration scans"),
+            (len(uncopied) - len(fresh), "were learned from"),
         ):
             if left_out and not len(fresh):
                 raise InputError(f"Nothing can be scored: the check's scans {why}.")

@@ -1,0 +1,1 @@
+"""Learning from unlabelled live scans: what is kept of them, what they show, and the map that follows."""
