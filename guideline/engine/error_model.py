@@ -1,37 +1,84 @@
-"""The error to expect at a spot, from what its radios tell about position and from how near the survey came."""
+"""The error to expect at a spot, from the access points around it and from how near the survey came."""
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
-from guideline.engine.effort import STANDING
+from guideline.engine.effort import STANDING, Coverage
 from guideline.engine.propagation import Floats
+from surveys.formats.tables.proposals import STOREY_M
+
+CONSTANTS = Path(__file__).with_name("error_model.json")
+SHARES = np.r_[np.linspace(0, 0.9, 19), 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 1]
+STOREY_DB = 15.0  # walls that lose this much count as one storey
+TILE_M = 10.0
 
 
 @dataclass(frozen=True)
 class ErrorModel:
-    scale: float = 1.0
-    power: float = 0.4
-    reach_m: float = 20.0
-    gap: float = 1.0
-    unsteady: float = 1.4
-    spread: float = 0.35
+    """`python -m benchmarks.planner_fit` fits every field to real surveys. docs/forecasts.md has the formulas."""
 
-    def information(self, offsets: Floats, loss_db: Floats | float = 0.0) -> Floats:
-        """Fisher information (xx, yy, xy) first, from radios at `offsets` (..., 2) from the spots."""
-        x, y = offsets[..., 0], offsets[..., 1]
-        squared = x * x + y * y + 9
-        heard = expit(3 * (np.log(self.reach_m) - np.log(squared) / 2 - loss_db / 15))
-        radial, even = 5 * heard / squared**2, heard * (0.002 + 1 / squared)
-        return np.stack([radial * x * x + even, radial * y * y + even, radial * x * y])
+    reach_m: float  # an access point this far away tells about half as much as one overhead
+    falloff: float
+    storey_loss: float  # in the logarithm of what it tells, for each storey between
+    radio_power: float  # a box tells its number of radios to this power
+    neighbour: float  # what one from elsewhere tells on a very small floor
+    unplaced: float  # the same for one that may be on the floor or off it
+    shared_area_m2: float  # both tell half as much on a floor of this size
+    scale_m: float  # the error with one access point overhead
+    power: float
+    spacing_power: float
+    single_scan: float  # what a survey with one scan a spot adds to the error, as a share
+    moving: float  # the factor for a walked or crowdsourced survey
+    least_m: float  # what no number of access points removes
+    stray: float  # what such a survey adds to that, as a share of the building's size
+    lost: float  # the error when nothing is heard, as a share of the building's size
+    snap: float  # how far an answer is drawn to the surveyed point that someone stands on
+    gap: float  # metres of error for each metre to the nearest surveyed spot
+    spread: float = 0.0  # the logarithm of the factor within which forecasts held eight times in ten
+    ratios: tuple[float, ...] = ()  # one scan's error over the expected error, at each of SHARES
 
-    def error_m(self, information: Floats, gap_m: Floats | float, scans: float, kind: str) -> Floats:
-        xx, yy, xy = information
-        signal = self.scale * ((xx + yy) / (xx * yy - xy * xy)) ** self.power * (1 + 0.2 / scans)
-        return np.hypot(signal * (1 if kind == STANDING else self.unsteady), self.gap * gap_m)
+    def information(self, squared_m2: Floats, storeys: Floats | float, radios: Floats | float = 1.0) -> Floats:
+        """What a box tells about position, where 1 is a single radio overhead. The boxes' figures add up."""
+        return (
+            (1 + (squared_m2 + (STOREY_M * storeys) ** 2) / self.reach_m**2) ** -self.falloff
+            * np.exp(-self.storey_loss * storeys)
+            * radios**self.radio_power
+        )
+
+    def undrawn(self, neighbours: Floats | int, unplaced: Floats | int, area_m2: float) -> Floats | float:
+        """What access points tell of which only the number is known."""
+        return (self.neighbour * neighbours + self.unplaced * unplaced) / (1 + area_m2 / self.shared_area_m2)
+
+    def error_m(self, information: Floats, size_m: Floats, survey: Coverage, factor: Floats | float = 1.0) -> Floats:
+        """The mean error. `factor` is how much worse the floor's signals proved than those of a usual building."""
+        moving = survey.kind != STANDING
+        scale = self.scale_m * (1 + self.single_scan / survey.scans) * self.moving**moving
+        scale = scale * np.maximum(survey.spacing_m, 0.1) ** self.spacing_power
+        variance = 1 / (information ** (2 * self.power) / scale**2 + (self.lost * size_m) ** -2)
+        signal = factor * np.sqrt(variance + self.least_m**2 + (moving * self.stray * size_m) ** 2)
+        signal = signal**2 / (signal + self.snap * survey.margin_m)
+        return np.sqrt(signal**2 + (self.gap * survey.gap_m) ** 2)
 
 
-FITTED = ErrorModel()
+def as_storeys(loss_db: Floats) -> Floats:
+    """The fitted buildings have light walls too, and a wall tells its two sides apart, so small losses count less."""
+    storeys = loss_db / STOREY_DB
+    return storeys * np.minimum(storeys, 1)
+
+
+def size_m(spots: Floats, building: Floats) -> Floats:
+    """How far from each spot a guess would land, among the positions of `building`."""
+    return np.sqrt(((spots - building.mean(axis=0)) ** 2).sum(axis=1) + building.var(axis=0).sum() / 2 + 0.01)
+
+
+def area_m2(positions: Floats) -> float:
+    """The area of the tiles that hold any of one floor's positions."""
+    return len(np.unique(np.floor((positions - positions.min(axis=0)) / TILE_M), axis=0)) * TILE_M**2
+
+
+FITTED = ErrorModel(**json.loads(CONSTANTS.read_text()))

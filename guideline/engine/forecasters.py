@@ -6,18 +6,21 @@ from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import ndtr
+from scipy.optimize import brentq
 
-from guideline.engine import geometry, propagation
-from guideline.engine.effort import Effort
-from guideline.engine.error_model import FITTED, ErrorModel
+from guideline.engine import propagation
+from guideline.engine.effort import STANDING, Coverage, Effort
+from guideline.engine.error_model import FITTED, SHARES, ErrorModel, area_m2, as_storeys, size_m
 from guideline.engine.goal import Goal
-from guideline.engine.measured import Measured
+from guideline.engine.measured import FEWEST_SCANS, Measured
 from guideline.engine.propagation import Floats
 from guideline.engine.simulation import FloorLayout
 
 NOWHERE = np.zeros((0, 2))
+EIGHT_IN_TEN = 1.28  # standard deviations
+FACTORS = (0.25, 20.0)  # checks on the day of the survey can be flawless, which says little about other days
+LOCAL_M, LOCAL_PSEUDO_VISITS, SCANS_A_VISIT = 5.0, 3.0, 3
+MOST_TESTED_SPOTS = 1000
 
 
 class Forecast(NamedTuple):
@@ -37,68 +40,132 @@ class Forecast(NamedTuple):
 class Forecaster:
     """Nothing here is random, and an added access point never makes any spot worse."""
 
-    def __init__(self, building: FloorLayout, goal: Goal, effort: Effort, model: ErrorModel = FITTED) -> None:
-        self.building, self.goal, self.model = building, goal, model
-        self.spots, self.cell_m = goal.spots(building.outline)
-        self._survey: tuple[Floats | float, float, str] = effort.gap_m, effort.scans_a_spot, effort.kind
-        self._factor: Floats | float = 1.0
-        self._prepare()
+    _there: Floats
+    _survey: Coverage
 
-    def _prepare(self) -> None:
-        self._leeway = self.goal.leeway(self.spots, self.building.outline)
-        undrawn = 0.002 * (self.building.neighbours + self.building.unplaced) + 1 / geometry.area(self.building.outline)
-        self._there = self.information(self.building.existing).sum(axis=2) + np.array([[undrawn], [undrawn], [0]])
+    def __init__(self, building: FloorLayout, goal: Goal, spots: Floats, cell_m: float, model: ErrorModel) -> None:
+        self.building, self.goal, self.spots, self.cell_m, self.model = building, goal, spots, cell_m, model
+        self._stands = goal.stands(spots)
+        self._leeway, self._size_m = goal.leeway(self._stands, building.outline), size_m(self._stands, spots)
+        self._factor: Floats | float = 1.0
+        self._ratios = np.array(model.ratios)
 
     def with_effort(self, effort: Effort) -> Self:
         """The same floor, judged at the same spots, after a new survey."""
-        other = copy(self)
-        other._survey = effort.gap_m, effort.scans_a_spot, effort.kind
-        return other
+        return self._after(effort.coverage)
+
+    def with_points(self, points: Floats, scans: int) -> Self:
+        """The same, for a survey that stands at these very points."""
+        return self._after(self._between(Coverage.of(points, self._stands, scans, STANDING)))
 
     def information(self, access_points: Floats) -> Floats:
-        """What each access point tells at each spot, as (3, spots, access points). Information adds up."""
-        loss = propagation.wall_loss(self.spots, access_points, self.building.walls)
-        return self.model.information(access_points - self.spots[:, None], loss / 2)
+        """What each access point tells at each spot, as (1, spots, access points). Information adds up."""
+        loss = propagation.wall_loss(self._stands, access_points, self.building.walls)
+        return self.model.information(propagation.distances(self._stands, access_points) ** 2, as_storeys(loss))[None]
 
     def errors_with_each(self, added: Floats, candidates: Floats) -> Floats:
         """The error at (spots, candidates) if one candidate joined those added. Both come from `information`."""
-        return self._error(
-            (self._there + added.sum(axis=2))[:, :, None].transpose(0, 2, 1) + candidates.transpose(0, 2, 1)
-        ).T
+        return self._error(self._there + added[0].sum(axis=1) + candidates[0].T).T
 
     def forecast(self, added: Floats = NOWHERE) -> Forecast:
-        error = self._error(self._there + self.information(added).sum(axis=2))
-        wide = float(np.exp(1.28 * self.model.spread))
-        low, success, high = (self._within(self._leeway, error * factor) for factor in (wide, 1, 1 / wide))
+        error = self._error(self._there + self.information(added)[0].sum(axis=1))
         mean = float(error.mean())
-        rates = (float(each.mean()) for each in (success, low, high))
-        return Forecast(*rates, mean, mean / wide, mean * wide, 2 * mean, error, success)
+        wide = float(np.exp(self._spread(mean)))
+        success, low, high = (self._within(self._leeway, error * factor) for factor in (1, wide, 1 / wide))
+        anywhere = np.ones((len(error), 1))
+        p90 = brentq(lambda metres: self._within(metres * anywhere, error).mean() - 0.9, 0, 100 * mean, xtol=1e-3)
+        rates = float(success.mean()), float(low.mean()), float(high.mean())
+        return Forecast(*rates, mean, mean / wide, mean * wide, p90, error, success)
+
+    def _after(self, survey: Coverage) -> Self:
+        other = copy(self)
+        other._survey = survey
+        return other
+
+    def _between(self, survey: Coverage) -> Coverage:
+        """A spot stands for its whole square, so it gains nothing by falling on a surveyed point."""
+        if self.goal.by_point:
+            return survey
+        least = Effort(np.minimum(self.cell_m, np.median(survey.spacing_m))).coverage.gap_m
+        return survey._replace(gap_m=np.maximum(survey.gap_m, least), margin_m=0.0)
+
+    def _spread(self, mean_error_m: float) -> float:
+        return self.model.spread
 
     def _error(self, information: Floats) -> Floats:
-        return self._factor * self.model.error_m(information, *self._survey)
+        return self.model.error_m(information, self._size_m, self._survey, self._factor)
 
     def _within(self, leeway: Floats, error: Floats) -> Floats:
-        return ndtr(np.log(leeway / error[:, None]) / 0.75 + 0.375).mean(axis=1)
+        return np.interp(leeway / error[:, None], self._ratios, SHARES).mean(axis=1)
 
 
 class NewFloor(Forecaster):
     """A floor with no survey."""
 
+    def __init__(self, building: FloorLayout, goal: Goal, effort: Effort, model: ErrorModel = FITTED) -> None:
+        super().__init__(building, goal, *goal.spots(building.outline), model)
+        undrawn = model.undrawn(building.neighbours, building.unplaced, area_m2(self.spots))
+        self._there = self.information(building.existing)[0].sum(axis=1) + undrawn
+        self._survey = effort.coverage
+
 
 class SurveyedFloor(Forecaster):
-    """Real scans stand for what is there today. It is judged near its scans, or `anywhere` in the outline."""
+    """The access points are those that the scans heard, and the forecast is scaled to the errors that were measured.
+
+    The floor is judged near its scans, or `anywhere` in the outline.
+    """
 
     def __init__(
         self, building: FloorLayout, goal: Goal, measured: Measured, anywhere: bool = False, model: ErrorModel = FITTED
     ) -> None:
-        self.building, self.goal, self.model = building, goal, model
-        self.spots, self.cell_m = goal.spots(building.outline)
-        self.evidence = measured.evidence(self.spots, 5.0)
-        gap = KDTree(measured.points).query(self.spots)[0]
-        if not anywhere and (gap <= 5).any():
-            self.spots, gap = self.spots[gap <= 5], gap[gap <= 5]
-        self._survey, self._factor = (gap, measured.scans, measured.kind), 1.0
-        self._prepare()
-        self._there = np.array([[0.3], [0.3], [0]]) * np.ones(len(gap))
-        if len(measured.error_m):
-            self._factor = max(measured.error_m.mean(), 1.0) / self._error(self._there).mean()
+        spots, cell_m = goal.spots(building.outline)
+        self.measured, self.evidence = measured, measured.evidence(spots)
+        used = measured.near(spots, np.concatenate([measured.points, measured.tested]))
+        super().__init__(building, goal, spots if anywhere or not used.any() else spots[used], cell_m, model)
+        self._there, self._survey = self._heard(self._stands), self._between(measured.coverage(self._stands))
+        self._size_m, self._doubt = size_m(self._stands, measured.points), model.spread
+        self._tested_m: float | None = None
+        if len(measured.tested):
+            self._scale_to_tests()
+
+    def _heard(self, spots: Floats) -> Floats:
+        boxes, model = self.measured.access_points, self.model
+        known = model.information(propagation.distances(spots, boxes[:, :2]) ** 2, 0.0, boxes[:, 2]).sum(axis=1)
+        return known + model.undrawn(self.measured.neighbours, 0, area_m2(self.measured.points))
+
+    def _scale_to_tests(self) -> None:
+        measured = self.measured
+        unique, spot, scans = np.unique(measured.tested @ [1, 1j], return_inverse=True, return_counts=True)
+        tested, real = np.column_stack([unique.real, unique.imag]), np.bincount(spot, measured.error_m) / scans
+        survey = measured.coverage(tested)
+        known = self._heard(tested), size_m(tested, measured.points), survey
+
+        def scaled(local: Floats | float) -> tuple[float, Floats]:
+            def excess(factor: float) -> float:
+                return float(scans @ (self.model.error_m(*known, factor * local) - real))
+
+            low, high = FACTORS
+            factor = low if excess(low) >= 0 else high if excess(high) <= 0 else brentq(excess, low, high)
+            return factor, self.model.error_m(*known, factor * local)
+
+        # The scans of one visit share their luck, and a few visits must not colour a whole corner.
+        usual, visits = scaled(1.0)[1], np.minimum(scans / SCANS_A_VISIT, 1) ** 0.5
+        prior, some = LOCAL_PSEUDO_VISITS * usual.mean(), slice(None, None, -(-len(tested) // MOST_TESTED_SPOTS))
+
+        def local(spots: Floats) -> Floats:
+            weight = visits[some] / (1 + (propagation.distances(spots, tested[some]) / LOCAL_M) ** 2) ** 2
+            return (weight @ real[some] + prior) / (weight @ usual[some] + prior)
+
+        factor, expected = scaled(local(tested))
+        self._factor, self._tested_m = factor * local(self._stands), float(scans @ expected / scans.sum())
+        # Scans on the points say little about how errors scatter between them, and the other way round.
+        alike = (np.average(survey.margin_m > 0, weights=scans) > 0.5) == self.goal.by_point
+        if alike and len(measured.error_m) >= FEWEST_SCANS:
+            self._ratios = np.quantile(measured.error_m / expected[spot], SHARES) + 1e-3 * SHARES
+        luck = np.sqrt(np.sum((scans * (real - expected)) ** 2)) / (scans @ expected)
+        self._doubt = self.model.spread if self.evidence.lacks else EIGHT_IN_TEN * float(luck)
+
+    def _spread(self, mean_error_m: float) -> float:
+        """The further a forecast is from what was measured, the more it rests on the model."""
+        change = abs(np.log(mean_error_m / self._tested_m)) if self._tested_m else 0.0
+        return float(np.hypot(self._doubt, self.model.spread * np.clip(change, 0.25, 1)))

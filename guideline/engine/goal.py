@@ -54,12 +54,14 @@ class Goal:
             spots = spots[zoned]
         return (spots if len(spots) else outline.mean(axis=0, keepdims=True)), float(cell_m)
 
+    def stands(self, spots: Floats) -> Floats:
+        """Whoever asks for the right point stands at one, so the nearest speaks for each spot."""
+        return self.points[self._place(spots)] if self.by_point else spots
+
     def leeway(self, spots: Floats, outline: Floats) -> Floats:
         """How far an answer may stray from each spot and still be right, as (spots, bearings) in metres."""
         if not (self.by_zone or self.by_point):
             return np.full((len(spots), 1), self.metres)
-        if self.by_point:  # whoever asks for the right point stands at one
-            spots = self.points[self._place(spots)]
         angles = (np.arange(BEARINGS) + 0.5) * 2 * np.pi / BEARINGS
         rays = np.column_stack([np.cos(angles), np.sin(angles)])[:, None] * STEPS_M[:, None]
         probes = (spots[:, None, None] + rays).reshape(-1, 2)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from guideline.engine import trials
-from guideline.engine.effort import STANDING, WALKED
+from guideline.engine.effort import STANDING, Coverage, distinct_spots, survey_kind
 from guideline.engine.propagation import Floats
+from guideline.engine.radios import find_access_points
 from invrss_site.errors import InputError
 from localization.engine.evaluating import self_test
 from localization.engine.locators import make_locator
@@ -18,7 +20,12 @@ from localization.engine.names import DEFAULT_METHOD
 from localization.engine.radio_map import build_map
 from surveys.scans import Scans
 
+# With fewer, the mean error of a floor is itself in doubt by a third or more.
 FEWEST_SPOTS, FEWEST_SCANS = 10, 30
+FEWEST_ON_A_SMALL_FLOOR, WELL_COVERED = 4, 0.8
+LEAST_REACH_M, MOST_REACH_M = 3.0, 8.0
+TESTED_WITHIN_M, LEAST_TESTED_SHARE = 10.0, 1 / 3
+COLUMNS = {"points": 2, "tested": 2, "access_points": 3}
 
 
 class Evidence(NamedTuple):
@@ -34,38 +41,56 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """`points` are the surveyed positions. `tested` and `error_m` have one entry for each scan that was located."""
+    """`points` are the surveyed positions. `tested` and `error_m` have one entry for each scan that was located.
+
+    `access_points` has the x, y and number of radios of each that seems to hang on the floor, and `neighbours` counts
+    the other radios heard. `checked` is false where the map's self-test stands in for checks.
+    """
 
     points: Floats
     tested: Floats
     error_m: Floats
+    access_points: Floats
+    neighbours: int
     scans: float
     kind: str
     checked: bool
 
     def to_json(self) -> dict[str, Any]:
-        found = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in found.items()}
+        return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in vars(self).items()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Measured:
-        found: dict[str, Any] = {
-            name: np.array(each) if isinstance(each, list) else each for name, each in stored.items()
-        }
-        return cls(**found | {"tested": found["tested"].reshape(-1, 2)})
+        tables = {name: np.reshape(stored[name], (-1, width)) for name, width in COLUMNS.items()}
+        return cls(**stored | tables | {"error_m": np.array(stored["error_m"])})
 
-    def evidence(self, spots: Floats, reach_m: float) -> Evidence:
-        far = KDTree(self.points).query(spots)[0] > reach_m
-        surveyed, tested = (len(np.unique(np.round(each), axis=0)) for each in (self.points, self.tested))
-        few_tests = tested < FEWEST_SPOTS or len(self.tested) < FEWEST_SCANS
-        lacks = "survey" if surveyed < FEWEST_SPOTS else "check" if few_tests else ""
-        return Evidence(lacks, surveyed, tested, len(self.tested), float(1 - far.mean()), spots[far])
+    def coverage(self, spots: Floats) -> Coverage:
+        return Coverage.of(self.points, spots, self.scans, self.kind)
+
+    def near(self, spots: Floats, positions: Floats) -> NDArray[np.bool_]:
+        """Whether each spot is as near to one of `positions` as a spot between the surveyed points would be."""
+        gap = np.median(Coverage.among(self.points, self.points, self.scans, self.kind).gap_m)
+        return KDTree(positions).query(spots)[0] <= np.clip(1.7 * gap, LEAST_REACH_M, MOST_REACH_M)
+
+    def evidence(self, spots: Floats) -> Evidence:
+        near, tested = self.near(spots, self.points), distinct_spots(self.tested)
+        surveyed, covered, lacks = len(self.points), float(near.mean()), ""
+        enough = FEWEST_ON_A_SMALL_FLOOR if covered >= WELL_COVERED else FEWEST_SPOTS
+        if surveyed < enough or (surveyed < FEWEST_SPOTS and surveyed * self.scans < FEWEST_SCANS):
+            lacks = "survey"
+        elif (
+            len(tested) < min(FEWEST_SPOTS, surveyed)
+            or len(self.tested) < FEWEST_SCANS
+            or np.mean(KDTree(tested).query(self.points)[0] <= TESTED_WITHIN_M) < LEAST_TESTED_SHARE
+        ):
+            lacks = "check"
+        return Evidence(lacks, surveyed, len(tested), len(self.tested), covered, spots[~near])
 
 
 def measure(calibration: Scans, checks: Scans | None = None, method: str = DEFAULT_METHOD) -> Measured:
     """Locate one floor's checks, wherever they were taken. With none, the map's own self-test stands in."""
     fingerprints = build_map(calibration)
-    points = fingerprints.xy[np.isfinite(fingerprints.xy).all(axis=1)]
+    points = distinct_spots(np.column_stack([calibration.x, calibration.y]))
     if not len(points):
         raise InputError("This floor's points have no positions. Place them on the plan first.")
     if checks is not None and len(checks):
@@ -73,6 +98,8 @@ def measure(calibration: Scans, checks: Scans | None = None, method: str = DEFAU
     else:
         found, checked = self_test(fingerprints)[1], False
     found = found.take(np.isfinite(found.error_m))
-    kind = WALKED if np.mean(calibration.walk != "") > 0.5 else STANDING
-    scans = float(np.median(fingerprints.scan_counts))
-    return Measured(points, found.xy, found.error_m.astype(float), scans, kind, checked)
+    boxes, faint = find_access_points(fingerprints)
+    table = np.reshape([(box.x, box.y, len(box.radios)) for box in boxes], (-1, 3))
+    kind = survey_kind([points], walked=np.mean(calibration.walk != "") > 0.5)
+    scans = float(np.median(fingerprints.scan_counts)) if kind == STANDING else 1.0
+    return Measured(points, found.xy, found.error_m.astype(float).round(2), table, len(faint), scans, kind, checked)

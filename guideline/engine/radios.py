@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from guideline.engine.propagation import Floats
 from localization.engine.methods.locator import EXPECTED_SHARE
 from localization.engine.radio_map import Fingerprints
+
+NEARBY_DBM = -65.0  # a radio that is this strong somewhere is taken to hang there
+CENTROID_DB = 5.0  # a point that hears it this much more weakly has a tenth of the say in where
+ONE_BOX_M = 1.5
+
+
+class AccessPoint(NamedTuple):
+    """`radios` holds the sources of each radio in the box."""
+
+    floor: str
+    x: float
+    y: float
+    radios: list[list[str]]
 
 
 def link_tables(fingerprints: Fingerprints) -> tuple[Floats, Floats]:
@@ -35,3 +49,25 @@ def group_sources(fingerprints: Fingerprints, known: Mapping[str, str] | None = 
     peak = np.where(shares >= EXPECTED_SHARE, means, -np.inf).max(axis=0)
     groups = sorted((group for group in members.values() if peak[group].max() > -np.inf), key=lambda g: -peak[g].max())
     return [[fingerprints.sources[index] for index in group] for group in groups]
+
+
+def find_access_points(fingerprints: Fingerprints) -> tuple[list[AccessPoint], list[list[str]]]:
+    """Where the map's strong radios seem to hang, and the sources of each radio that is faint everywhere."""
+    means, shares = link_tables(fingerprints)
+    xy, floor = fingerprints.xy, np.array(fingerprints.floor)
+    levels = np.where((shares >= EXPECTED_SHARE) & np.isfinite(xy[:, :1]), means, -np.inf)
+    boxes: list[AccessPoint] = []
+    faint = []
+    for group in group_sources(fingerprints):
+        level = levels[:, [fingerprints.source_index[label] for label in group]].max(axis=1)
+        if level.max() < NEARBY_DBM:
+            faint.append(group)
+            continue
+        home = floor[level.argmax()]
+        weight = np.where(floor == home, 10 ** ((level - level.max()) / CENTROID_DB), 0)
+        x, y = weight @ np.nan_to_num(xy) / weight.sum()
+        box = next((box for box in boxes if box.floor == home and np.hypot(box.x - x, box.y - y) < ONE_BOX_M), None)
+        if box is None:
+            boxes.append(box := AccessPoint(str(home), float(x), float(y), []))
+        box.radios.append(group)
+    return boxes, faint

@@ -69,9 +69,18 @@ def fewer_access_points(
 
 def wider_spacing(calibration: Scans, checks: Scans, spacing_m: float, goal: Goal, method: str) -> tuple[int, Replayed]:
     """How many points are left when they stand at least `spacing_m` apart, and how all of the checks then fare."""
-    thinned = [thin_points(calibration, checks, spacing_m, seed) for seed in range(DRAWS // 2 if spacing_m else 1)]
-    draws = [_replay(kept.calibration, checks, goal, method) for kept in thinned]
-    return round(float(np.mean([kept.points for kept in thinned]))), Replayed.of(draws)
+    kept = [thinned(calibration, spacing_m, seed) for seed in range(DRAWS // 2 if spacing_m else 1)]
+    points = np.mean([len(np.unique(each.x + 1j * each.y)) for each in kept])
+    return round(float(points)), Replayed.of([_replay(each, checks, goal, method) for each in kept])
+
+
+def thinned(calibration: Scans, spacing_m: float, seed: int = 0) -> Scans:
+    """The scans at spots that are at least `spacing_m` apart. Each position on a walk is a spot of its own."""
+    if not spacing_m:
+        return calibration
+    spot = np.unique(calibration.x + 1j * calibration.y, return_inverse=True)[1].astype(str).astype(object)
+    numbered = calibration.with_columns(point=spot, session=np.arange(len(calibration)))
+    return calibration.take(thin_points(numbered, numbered.take(slice(0)), spacing_m, seed).calibration.session)
 
 
 def failure_costs(
