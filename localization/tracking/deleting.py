@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from localization.tracking.forgetting import delete_positions
 from localization.tracking.models import Position
 from localization.tracking.reading import catch_up
-from localization.tracking.store import STORE_ERRORS, shared
+from localization.tracking.store import StoreDown, shared
 from surveys.deleting import listing, scans_deleting
 from surveys.formats.notes import counted
 from surveys.models import Session, Site
@@ -36,6 +36,6 @@ def delete_device(site: Site, device: str, **signal: Any) -> None:
 @receiver(pre_delete, sender=Site)
 def clear_store(instance: Site, **signal: Any) -> None:
     if instance.tracking != Tracking.OFF:
-        with suppress(*STORE_ERRORS):
+        with suppress(StoreDown):
             shared().clear(instance.pk)
             shared().erase()

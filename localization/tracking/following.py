@@ -11,7 +11,7 @@ import orjson
 
 from localization.tracking.feed import LATE, Event
 from localization.tracking.presence import MOST_LIVE_DEVICES, ZONE, Presence, event, key_of, spot_of
-from localization.tracking.store import STORE_ERRORS, shared
+from localization.tracking.store import StoreDown, shared
 from surveys.models import Site
 from surveys.models.sites import Tracking
 
@@ -44,7 +44,7 @@ def track(
         return None
     try:
         return _step(site, device, time.timestamp() if time else None, caller, scans, answer, served)
-    except STORE_ERRORS as error:
+    except StoreDown as error:
         warn(error)
         return None
 

@@ -17,7 +17,7 @@ from localization.tracking.presence import key_of
 from localization.tracking.reading import in_trail, last_positions
 from localization.tracking.recording import kept_since, lock_recording, record
 from localization.tracking.signals import forgetting
-from localization.tracking.store import STORE_ERRORS, shared
+from localization.tracking.store import StoreDown, shared
 from surveys.formats.notes import counted
 from surveys.models import Site
 from surveys.models.sites import Tracking
@@ -65,7 +65,7 @@ def follow_setting(site: Site, **signal: Any) -> None:
         site.devices.all().delete()
         forgetting.send(Device, site=site, device=None, expired=False)
         # Where the store is down, the recording drops these events, and the states go as silent ones.
-        with suppress(*STORE_ERRORS):
+        with suppress(StoreDown):
             shared().clear(site.pk)
             shared().erase()
 
@@ -87,7 +87,7 @@ def expire(site: Site) -> None:
             for name in unplaced.values_list("name", flat=True):
                 forgetting.send(Device, site=site, device=name, expired=True)
             unplaced.delete()
-    with suppress(*STORE_ERRORS):
+    with suppress(StoreDown):
         if site.tracking == Tracking.OFF:
             shared().clear(site.pk)
         shared().erase()

@@ -16,7 +16,7 @@ from localization.tracking.floors import FloorFinder
 from localization.tracking.models import Device, Position, ZoneHour
 from localization.tracking.presence import SPOT, ZONE, Presence
 from localization.tracking.recording import kept_since, record
-from localization.tracking.store import STORE_ERRORS, shared
+from localization.tracking.store import StoreDown, shared
 from surveys.models import Floor, Site, Zone
 from surveys.models.sites import Tracking
 from surveys.places.earth import DECIMALS
@@ -29,7 +29,7 @@ EXPORTED = ("device", "time", *ZONE, *SPOT)
 def catch_up(site: Site) -> None:
     """So that a caller sees the scan that it has just sent."""
     if site.tracking != Tracking.OFF:
-        with suppress(*STORE_ERRORS):
+        with suppress(StoreDown):
             record(site)
 
 

@@ -2,10 +2,12 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from invrss_site.database import insert_rows
@@ -17,9 +19,9 @@ from localization.tracking.following import packed, warn
 from localization.tracking.models import Device, Position, Recording, ZoneHour
 from localization.tracking.presence import SPOT, Presence
 from localization.tracking.signals import recorded
-from localization.tracking.store import STORE_ERRORS, shared
+from localization.tracking.store import StoreDown, shared
 from localization.tracking.store.base import cursor_at
-from surveys.models import Site
+from surveys.models import Floor, Site
 from surveys.models.sites import Tracking
 
 # Events wait this long for others to share their transaction.
@@ -52,7 +54,7 @@ def record_all() -> None:
                 _last_swept[pk] = now
                 sweep(sites[pk])
             record(sites[pk], BATCH_SECONDS)
-    except STORE_ERRORS as error:
+    except StoreDown as error:
         warn(error)
 
 
@@ -123,6 +125,13 @@ def _store_positions(site: Site, floors: FloorFinder, events: Sequence[Event]) -
         for event, floor, moment in kept
     ]
     insert_rows(Position._meta.db_table, COLUMNS, rows)
+
+
+def carry_positions(floor: Floor, stretch: Callable[[Any, Any], tuple[Any, Any]], carry: bool, **signal: Any) -> None:
+    """They stay on their spots of the plan when its scale is corrected, as the floor's points do."""
+    if carry:
+        x, y = stretch(F("x"), F("y"))
+        Position.objects.filter(floor=floor).update(x=x, y=y)
 
 
 def sweep(site: Site) -> None:

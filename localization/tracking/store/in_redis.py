@@ -1,19 +1,18 @@
 """The store of an installation with Redis: a hash of states and a stream of events for each site."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from localization.tracking.store.base import GATHERED_SECONDS, LONGEST_LOG_SECONDS, WAIT_SECONDS, StoreDown, cursor_at
 
 # Should InvRSS stop for good, Redis drops its data after the shortest time that a site may keep positions.
 EXPIRY_SECONDS = 24 * 3600
 # After a failure, calls fail at once for this long, so that a frozen Redis holds up few of them.
-REST_SECONDS = 5
+REST_SECONDS = 3
 
 SWAP = f"""
 local states, log, counter, key, old, new, now = KEYS[1], KEYS[2], KEYS[3], ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
@@ -45,18 +44,27 @@ return reports
 class RedisStore:
     def __init__(self, url: str, prefix: str) -> None:
         waits: dict[str, Any] = {"socket_timeout": WAIT_SECONDS, "socket_connect_timeout": WAIT_SECONDS}
-        # A swap that is sent again may have been done already.
-        self.redis = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **waits)
+        self.pool = redis.ConnectionPool.from_url(url, protocol=2, **waits)
         self.prefix, self.resting_until = prefix, 0.0
+        self.idle: deque[Any] = deque()
 
     def _run(self, *command: Any) -> Any:
+        """Redis's reply as it comes. The client's own `execute_command` takes more than twice as long."""
         if time.monotonic() < self.resting_until:
             raise StoreDown("Redis has just failed.")
         try:
-            return self.redis.execute_command(*command)
+            connection = self.idle.popleft()
+        except IndexError:
+            connection = self.pool.connection_class(**self.pool.connection_kwargs)
+        try:
+            connection.send_command(*command)
+            reply = connection.read_response()
         except redis.RedisError as error:
+            self.idle.clear()
             self.resting_until = time.monotonic() + REST_SECONDS
             raise StoreDown(f"Redis failed: {error}") from error
+        self.idle.append(connection)
+        return reply
 
     def _keys(self, site_id: int) -> tuple[str, str, str]:
         site = f"{self.prefix}:{site_id}"
@@ -66,7 +74,8 @@ class RedisStore:
         return self._run("HGET", self._keys(site_id)[0], key)
 
     def states(self, site_id: int) -> dict[str, bytes]:
-        return {key.decode(): state for key, state in self._run("HGETALL", self._keys(site_id)[0]).items()}
+        flat = self._run("HGETALL", self._keys(site_id)[0])
+        return dict(zip(map(bytes.decode, flat[::2]), flat[1::2], strict=True))
 
     def count(self, site_id: int) -> int:
         return self._run("HLEN", self._keys(site_id)[0])
@@ -76,7 +85,7 @@ class RedisStore:
 
     def after(self, site_id: int, cursor: int, limit: int) -> list[tuple[int, bytes]]:
         entries = self._run("XRANGE", self._keys(site_id)[1], cursor + 1, "+", "COUNT", limit)
-        return [(int(name[:-2]), fields[b"event"]) for name, fields in entries]
+        return [(int(name[:-2]), event) for name, (_, event) in entries]
 
     def latest(self, site_id: int) -> int:
         return int(self._run("GET", self._keys(site_id)[2]) or cursor_at(WAIT_SECONDS))

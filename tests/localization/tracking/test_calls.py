@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 import pytest
 from django.utils import timezone
+from PIL import Image
 
 from localization.tracking import feed, following, recording
 from localization.tracking.models import Position
 from localization.tracking.store import shared
+from surveys import plans
 from surveys.editor import floors
 from tests.corridor import corridor
 from tests.localization.tracking.helpers import API, Phones, configure
@@ -129,6 +131,16 @@ def test_a_renamed_floor_keeps_its_positions_and_counts(tracked, phones, read):
     floors.save_floor(tracked.floors.get(), "Ground", None, None, "test")
     assert [(each["floor"], each["zone"]) for each in read("/devices")] == [("Ground", "West")]
     assert [(each["floor"], each["devices"]) for each in read("/occupancy")] == [("Ground", 0), ("Ground", 1)]
+
+
+def test_positions_follow_a_corrected_scale(tracked, phones, read):
+    Image.new("RGB", (40, 10)).save(picture := io.BytesIO(), "PNG")
+    plans.set_plan(floor := tracked.floors.get(), picture.getvalue())
+    floors.rescale(floor, (0, 0, 40, 10), "test")
+    phones.stand("cart", "Store")
+    [before] = read("/devices")
+    floors.rescale(floor, (0, 0, 80, 20), "test", carry=True)
+    assert read("/devices")[0]["x"] == pytest.approx(2 * before["x"]) != 0
 
 
 def test_named_rooms_are_zones(site, keyed, read):
