@@ -60,15 +60,17 @@ class Locator(ABC):
 
     def locate(self, scans: Sequence[Mapping[str, float]]) -> dict[str, Any]:
         """One answer from one scan, or from several taken at one spot."""
-        scans = scans or [{}]
+        return self.locate_readings(self.readings(scans or [{}]))
+
+    def locate_readings(self, readings: Readings) -> dict[str, Any]:
         rows = np.empty((1, ROW_WIDTH))
-        self._answer(self._readings(scans), len(scans), rows)
+        self._answer(readings, len(readings.offsets) - 1, rows)
         return answer_dict(self.fingerprints, self.method, rows[0].tolist())
 
     def locate_each(self, scans: Sequence[Mapping[str, float]]) -> Answers:
         """`locate_all` for scans that are still mappings."""
         rows = np.empty((len(scans), ROW_WIDTH))
-        self._answer(self._readings(scans), 1, rows)
+        self._answer(self.readings(scans), 1, rows)
         return Answers(self.fingerprints, self.method, rows)
 
     def locate_all(self, scans: Scans) -> Answers:
@@ -88,7 +90,7 @@ class Locator(ABC):
     def explain(self, scan: Mapping[str, float]) -> list[dict[str, Any]]:
         """How each reading, strongest first, and then each expected but silent source bears on the best point."""
         f = self.fingerprints
-        readings, rows = self._readings([scan]), np.empty((1, ROW_WIDTH))
+        readings, rows = self.readings([scan]), np.empty((1, ROW_WIDTH))
         self._answer(readings, 1, rows)
         point = int(rows[0, FIRST_POINT])
         links, sources = f.links_at(point)
@@ -123,7 +125,7 @@ class Locator(ABC):
             strongest[self.fingerprints.source_index.get(label, label)] = label, float(dbm)
         return dict(strongest.values())
 
-    def _readings(self, scans: Sequence[Mapping[str, float]]) -> Readings:
+    def readings(self, scans: Sequence[Mapping[str, float]]) -> Readings:
         offsets: list[int] = [0]
         sources: list[int] = []
         levels: list[float] = []
