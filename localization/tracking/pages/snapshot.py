@@ -1,4 +1,4 @@
-"""All that the live map shows at one moment. It holds no earlier position: that would be a history, which is audited."""
+"""All that the live map shows at one moment. An earlier position would be a history, which is audited."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
