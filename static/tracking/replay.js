@@ -42,7 +42,8 @@ function indexAt(time) {
 const isSilent = (index) => lastBeforeSilence.has(index) && moment - seconds[index] > MOVE_S;
 
 function show(time) {
-  slider.value = moment = Math.max(seconds[0], Math.min(time, seconds.at(-1)));
+  moment = Math.max(seconds[0], Math.min(time, seconds.at(-1)));
+  slider.value = Math.ceil(moment - seconds[0]);
   const index = indexAt(moment);
   const floor = floors.find(({ id }) => id === track.floor[index]);
   const place = [zones[track.zone[index]], floorName(floor)].filter(Boolean).join(", ");
@@ -80,8 +81,8 @@ function start() {
   frame = requestAnimationFrame(step);
 }
 
-Object.assign(slider, { min: seconds[0], max: seconds.at(-1) });
-slider.addEventListener("input", () => show(Number(slider.value)));
+slider.max = Math.ceil(seconds.at(-1) - seconds[0]);
+slider.addEventListener("input", () => show(seconds[0] + slider.valueAsNumber));
 play.addEventListener("click", () => (frame ? pause() : start()));
 document.addEventListener("click", ({ target }) => {
   if (!target.dataset.moment) return;

@@ -37,7 +37,9 @@ def test_the_demos_devices_are_tracked_near_where_they_walk_and_on_no_real_site(
 
     walkers, devices = traffic.walkers[demo.CLINIC_SLUG], reading.devices(clinic)
     assert len(devices) == 7 and all(each["present"] and "Simulated" in each["device"] for each in devices)
-    assert Position.objects.count() == 7 * 23 and Job.objects.count() == jobs and not site.devices.exists()
+    taken = list(Position.objects.values_list("time", "device"))
+    assert len({moment for moment, _ in taken}) == 23 and len(set(taken)) == len(taken)
+    assert Job.objects.count() == jobs and not site.devices.exists()
     errors = []
     for number, name in enumerate(walkers.building.devices):
         times, *found = zip(*Position.objects.filter(device__name=name).values_list("time", "x", "y"), strict=True)

@@ -5,7 +5,7 @@ from functools import wraps
 import orjson
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -15,7 +15,6 @@ from django.views.decorators.cache import never_cache
 from invrss_site.accounts.access import Action, View, site_view
 from invrss_site.web.addresses import absolute
 from invrss_site.web.confirming import confirm_deletion
-from invrss_site.web.failures import failure
 from invrss_site.web.figures import Figure, Json, download, render_figures
 from localization.maps import servable_maps
 from localization.tracking import forgetting, reading
@@ -25,7 +24,6 @@ from localization.tracking.pages.finding import Sighting, matching, sightings
 from localization.tracking.pages.grounds import place_name
 from localization.tracking.pages.snapshot import snapshot
 from localization.tracking.pages.spans import SpanForm, in_address
-from localization.tracking.store import STORE_ERRORS
 from surveys.formats.notes import counted
 from surveys.models import Site
 from surveys.models.sites import Tracking
@@ -36,15 +34,7 @@ MOST_STAYS_LISTED = 100
 
 def tracking_view(view: View) -> View:
     """For those who may see positions. A browser keeps none of these pages, so Back shows nothing that has gone."""
-
-    @wraps(view)
-    def guarded(request: HttpRequest, site: Site) -> HttpResponseBase:
-        try:
-            return view(request, site)
-        except STORE_ERRORS:
-            return failure(request, 503, "Live positions cannot be read at the moment. Try again shortly.", 5)
-
-    return never_cache(site_view(Action.TRACK)(guarded))
+    return never_cache(site_view(Action.TRACK)(view))
 
 
 def device_view(view: Callable[[HttpRequest, Site, Sighting], HttpResponse]) -> View:

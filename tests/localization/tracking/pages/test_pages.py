@@ -10,10 +10,9 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from localization.tracking import reading
+from localization.tracking import recording
 from localization.tracking.models import Position
 from localization.tracking.pages import history, words
-from localization.tracking.store import STORE_ERRORS
 from tests.corridor import corridor
 from tests.localization.tracking.helpers import configure
 from tests.surveying import upload
@@ -163,6 +162,7 @@ def test_occupancy_and_dwell_are_the_same_with_only_counts_and_name_no_device(tr
     phones.stand("Secret 1", "Lobby", 3)
     phones.stand("Secret 1", "Store", 6)
     phones.stand("Secret 2", "Store")
+    recording.sweep(tracked)
     page = owner.get(f"{LIVE}/occupancy").text
     assert "2 devices are on the site" in page and "<strong>East</strong>, with 2" in page and "Secret" not in page
     east, west = table(owner.get(f"{LIVE}/occupancy?csv=zones"))
@@ -184,16 +184,6 @@ def test_counts_outlast_a_zone_and_tracking_and_long_spans_go_by_day(tracked, ow
     assert page.context["figures"][0].data[0]["z"] == [[2, 5, *[0] * 17, 1]]
     within_an_hour = owner.get(f"{LIVE}/occupancy?since=2024-05-01T09:00&until=2024-05-01T09:15&csv=zones")
     assert table(within_an_hour)[0]["peak"] == "2"
-
-
-def test_an_outage_of_the_store_is_named(tracked, owner, monkeypatch):
-    def down():
-        raise STORE_ERRORS[0]
-
-    monkeypatch.setattr(reading, "shared", down)
-    for path in (f"{LIVE}/now", *PAGES[1:]):
-        response = owner.get(path)
-        assert response.status_code == 503 and "Live positions cannot be read" in response.text
 
 
 @given(st.floats(0, 1e7))
