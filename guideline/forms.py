@@ -7,11 +7,12 @@ from typing import Any
 from django import forms
 
 from guideline.engine import geometry, theory
-from guideline.engine.brief import MAX_ACCESS_POINTS, MAX_MONTHS_AHEAD, MAX_SPAN_M, PlanInputs
+from guideline.engine.brief import MAX_ACCESS_POINTS, MAX_MONTHS_AHEAD, MAX_SPAN_M, SURVEY, PlanInputs, spots
 from guideline.engine.separation import MAX_POINTS, MAX_SOURCES, Setting
 from guideline.studies import GuidelineQuestion
 from invrss_site.errors import InputError
 from invrss_site.web.filters import as_percent
+from localization.engine.counts import DISTANCE, ZONE
 from surveys.forms import PercentField
 
 MAX_CURVES = 4
@@ -110,19 +111,20 @@ class TheoryForm(QueryForm):
 
 
 class BriefForm(forms.Form):
-    """The figures of a brief that are typed, not drawn."""
+    """The figures of a brief that are typed, not drawn. What is left empty of the survey is the planner's to choose."""
 
     name = forms.CharField(label="Name of the scenario", max_length=100)
-    target = PercentField(
-        1, label="Target success, %", help_text="The share of scans that find the right calibration point."
+    measure = forms.ChoiceField(
+        label="A scan counts as placed well",
+        choices=[(DISTANCE, "Within the target distance"), (ZONE, "In the right zone")],
     )
-    spacing_m = forms.FloatField(label="Distance between points, m", min_value=0.5, max_value=100)
-    months_ahead = forms.IntegerField(
-        label="Months to look ahead",
-        min_value=0,
-        max_value=MAX_MONTHS_AHEAD,
-        help_text="Success falls as a calibration ages. With 0, the checks are replayed as they were.",
+    target_m = forms.FloatField(label="Target distance, m", min_value=0.1, max_value=1000)
+    target = PercentField(1, label="Share of scans to place that well, %")
+    access_point_price = forms.FloatField(
+        label="Price of an access point", min_value=0, max_value=1e9, help_text="Installed, in your currency."
     )
+    hour_price = forms.FloatField(label="Price of a survey hour", min_value=0, max_value=1e9)
+    most_added = forms.IntegerField(label="Most access points to add", min_value=0, max_value=MAX_ACCESS_POINTS)
     neighbours = forms.IntegerField(
         label="Access points heard from elsewhere",
         min_value=0,
@@ -135,36 +137,72 @@ class BriefForm(forms.Form):
         max_value=MAX_ACCESS_POINTS,
         help_text="Any others that a phone hears on this floor, and that you cannot draw.",
     )
-    kind = forms.ChoiceField(
-        label="Kind of building",
+    walked = forms.TypedChoiceField(
+        label="How it is surveyed",
         required=False,
-        choices=[("", "Not sure"), ("office", "Offices along corridors"), ("library", "Open, with shelves")],
+        choices=[("", "Whichever is cheapest"), ("standing", "Standing at points"), ("walked", "Walking")],
+        coerce="walked".__eq__,
+        empty_value=None,
     )
-    most_added = forms.IntegerField(label="Most access points to add", min_value=0, max_value=MAX_ACCESS_POINTS)
-    access_point_price = forms.FloatField(
-        label="Price of an access point", min_value=0, max_value=1e9, help_text="Installed, in your currency."
+    spacing_m = forms.FloatField(
+        label="Distance between points or walked lines, m", required=False, min_value=0.5, max_value=100
     )
-    hour_price = forms.FloatField(label="Price of a survey hour", min_value=0, max_value=1e9)
-    scans = forms.IntegerField(label="Scans at each point", min_value=1, max_value=100)
+    scans = forms.IntegerField(label="Scans at each point", required=False, min_value=1, max_value=100)
+    months_ahead = forms.IntegerField(
+        label="Months to look ahead",
+        min_value=0,
+        max_value=MAX_MONTHS_AHEAD,
+        help_text="A survey ages. With 0, the checks are replayed as they were.",
+    )
     throttled = forms.BooleanField(
-        label="The phone is limited to 4 scans in 2 minutes, as Android is by default", required=False
+        label="The survey phone is limited to 4 scans in 2 minutes, as Android is by default",
+        help_text="Walking needs that limit switched off, so the planner then chooses among standing surveys.",
+        required=False,
     )
+    GROUPS = {
+        "": ("floor_name", "width", "depth", "name"),
+        "Target": ("measure", "target_m", "target"),
+        "Access points and prices": ("access_point_price", "hour_price", "most_added", "neighbours", "unplaced"),
+        "Survey": ("walked", "spacing_m", "scans", "months_ahead"),
+    }
 
-    def __init__(self, data: Any, brief: PlanInputs, name: str) -> None:
+    def __init__(self, data: Any, brief: PlanInputs, name: str, *, zoned: bool = False) -> None:
         typed = {key: f"{value:.12g}" if isinstance(value, float) else value for key, value in vars(brief).items()}
-        super().__init__(data, initial=typed | {"name": name, "target": as_percent(brief.target)})
+        typed |= {"name": name, "target": as_percent(brief.target), "walked": "walked" if brief.walked else "standing"}
+        super().__init__(data, initial=typed | dict.fromkeys(brief.open_choices))
         self.brief = brief
-        if brief.surveyed:
-            del self.fields["neighbours"], self.fields["unplaced"]
-            self.fields["spacing_m"].required = False
-            self.fields["spacing_m"].label = "Least distance between points, m"
-            self.fields["spacing_m"].help_text = "Leave it empty to keep every surveyed point."
-        else:
-            del self.fields["months_ahead"]
+        unneeded = {"neighbours", "unplaced"} if brief.surveyed else {"months_ahead"}
+        if not zoned:
+            unneeded.add("measure")
+        if brief.rooms:
+            unneeded = set(self.fields) - {"name", "target"}
+        for key in unneeded:
+            del self.fields[key]
+        for key, field in self.fields.items():
+            # Sent back with the form, so that an older page changes only what was touched on it.
+            field.show_hidden_initial = True
+            if key in ("spacing_m", "scans"):
+                field.widget.attrs["placeholder"] = "The planner’s choice"
+
+    @property
+    def groups(self) -> dict[str, list[forms.BoundField]]:
+        found = {title: [self[key] for key in keys if key in self.fields] for title, keys in self.GROUPS.items()}
+        return {title: own for title, own in found.items() if own}
+
+    @property
+    def as_drawn(self) -> list[str]:
+        return [field.as_hidden(only_initial=True) for field in self]
 
     @property
     def changes(self) -> dict[str, Any]:
-        return {key: value for key, value in self.cleaned_data.items() if key in vars(self.brief)}
+        brief = self.brief
+        touched = [key for key in self.fields if key in self.changed_data or f"initial-{key}" not in self.data]
+        typed = {key: self.cleaned_data[key] for key in touched if key in vars(brief)}
+        open_choices = [key for key in SURVEY if (typed[key] is None if key in typed else key in brief.open_choices)]
+        found = {key: value for key, value in typed.items() if value is not None} | {"open_choices": open_choices}
+        if brief.surveyed and not brief.whole_floor and "spacing_m" in {*open_choices} - {*brief.open_choices}:
+            found["spacing_m"] = None
+        return found
 
 
 class NewScenarioForm(BriefForm):
@@ -173,15 +211,19 @@ class NewScenarioForm(BriefForm):
     depth = forms.FloatField(
         label="Depth of the floor, m", min_value=2, max_value=MAX_SPAN_M, help_text="You can draw another outline next."
     )
-    field_order = ["floor_name", "width", "depth"]
 
-    def __init__(self, data: Any, brief: PlanInputs, name: str, *, new_floor: bool) -> None:
-        super().__init__(data, brief, name)
+    def __init__(self, data: Any, brief: PlanInputs, name: str, *, new_floor: bool, zoned: bool) -> None:
+        super().__init__(data, brief, name, zoned=zoned)
         for unneeded in ["floor_name"] * (not new_floor) + ["width", "depth"] * bool(brief.outline):
-            del self.fields[unneeded]
+            self.fields.pop(unneeded, None)
 
     @property
     def filled(self) -> PlanInputs:
-        data = self.cleaned_data
-        outline = self.brief.outline or geometry.rectangle(0, 0, data["width"], data["depth"]).tolist()
-        return replace(self.brief, outline=outline, **self.changes)
+        data, brief = self.cleaned_data, replace(self.brief, **self.changes)
+        if "width" in data:
+            brief = replace(brief, outline=geometry.rectangle(0, 0, data["width"], data["depth"]).tolist())
+        if brief.spacing_m and "spacing_m" in brief.open_choices:
+            # Until the suggestion has chosen, any spacing that suits the floor's size will do.
+            side = geometry.area(spots(brief.outline)) ** 0.5
+            brief = replace(brief, spacing_m=round(max(min(brief.spacing_m, side / 3), side / 100, 0.5), 1))
+        return brief

@@ -25,14 +25,14 @@ class Request(NamedTuple):
 
 def ask(owner: Study | Scenario, wanted: Mapping[str, Request], site_id: int | None = None) -> None:
     """Queue each wanted slot that is neither done nor under way, and drop the other slots. Call it in a transaction."""
-    present = {part.slot: part for part in owner.parts.select_related("job", "result")}
+    present = {part.slot: part for part in _parts(owner)}
     for slot, part in present.items():
         if slot not in wanted:
             _stop(part)
             part.delete()
     for slot, (handler, inputs) in wanted.items():
         part = present.get(slot) or owner.parts.create(slot=slot, inputs=inputs)
-        if part.inputs == inputs and (part.fresh or _under_way(part)):
+        if part.inputs == inputs and (part.fresh or under_way(part)):
             continue
         _stop(part)
         job = services.enqueue(handler, site_id=site_id, part_id=part.pk)
@@ -44,10 +44,10 @@ def held_by(run: Run, part_id: int) -> QuerySet[Part]:
     return Part.objects.filter(pk=part_id, job=run.job)
 
 
-def finish(part: Part, site: Site | None, value: results.Json) -> None:
+def finish(part: Part, site: Site | None, value: results.Json, packed: bytes = b"") -> None:
     """Store what the part's job found, unless the part has gone or passed to a newer job."""
     with transaction.atomic():
-        result = results.keep(site, PART, f"{part.pk} {part.job_id}", results.key_of(part.inputs), value)
+        result = results.keep(site, PART, f"{part.pk} {part.job_id}", results.key_of(part.inputs), value, packed)
         Part.objects.filter(pk=part.pk, job=part.job_id).update(result=result)
         forget_unused(site)
 
@@ -61,12 +61,16 @@ def cancel(owner: Study | Scenario) -> None:
         _stop(part)
 
 
+def _parts(owner: Study | Scenario) -> QuerySet[Part]:
+    return owner.parts.select_related("job", "result").defer("result__packed")
+
+
 def _stop(part: Part) -> None:
     if part.job:
         services.cancel(part.job)
 
 
-def _under_way(part: Part) -> bool:
+def under_way(part: Part) -> bool:
     return bool(part.job and part.job.active and not part.job.cancel_requested)
 
 
@@ -74,11 +78,11 @@ class Work:
     """The parts as they are now."""
 
     def __init__(self, owner: Study | Scenario) -> None:
-        self.parts = {part.slot: part for part in owner.parts.select_related("job", "result")}
+        self.parts = {part.slot: part for part in _parts(owner)}
         self.results = {slot: part.result.value for slot, part in self.parts.items() if part.result is not None}
         self.unfinished = [part for part in self.parts.values() if not part.fresh]
         self.jobs = [part.job for part in self.unfinished if part.job]
-        self.running = any(map(_under_way, self.unfinished))
+        self.running = any(map(under_way, self.unfinished))
         self.error = next((job.error for job in self.jobs if job.state == Job.State.FAILED), "")
 
     def fresh(self, slot: str) -> Any:

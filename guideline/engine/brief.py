@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
+import shapely
+from numpy.typing import NDArray
 
 from guideline.engine import geometry
+from guideline.engine.goal import Goal
 from guideline.engine.limits import require_between
-from guideline.engine.presets import PRESETS, Preset
 from guideline.engine.propagation import MATERIALS, Floats, Wall
 from guideline.engine.simulation import FloorLayout
 from invrss_site.errors import InputError
+from localization.engine.counts import DISTANCE, POINT, ZONE
 from localization.engine.names import DEFAULT_METHOD
+from localization.engine.scoring import TARGET_M
 from surveys import outlines
 
-VERSION = 1
-MAX_POINTS, MAX_WALLS, MAX_CORNERS, MAX_ACCESS_POINTS = 1000, 500, 200, 200
+# Version 1 counted the scans that found the right calibration point, a test that fewer points make easier.
+VERSION = 2
+MAX_POINTS, MAX_WALLS, MAX_CORNERS, MAX_ACCESS_POINTS = 20_000, 500, 200, 500
 MAX_SPAN_M, MAX_COORDINATE_M = 1000, 1e8
-MAX_READINGS = 8_000_000  # points × scans at each × access points, in one simulated survey
 MAX_MONTHS_AHEAD = 12
 WALL_CLEARANCE_M = 0.5
+# An access point on an outer wall is often drawn a little outside it.
+OUTLINE_SLACK_M = 0.5
 DRAWN = ("outline", "walls", "existing", "added")
+SURVEY = ("walked", "spacing_m", "scans")
 
 THROTTLED_SCAN_S = 30  # Android allows an app 4 scans in 2 minutes
 FREE_SCAN_S = 4
@@ -36,77 +44,110 @@ class PlanInputs:
     existing: list[list[float]] = field(default_factory=list)
     added: list[list[float]] = field(default_factory=list)
     surveyed: bool = False
+    whole_floor: bool = False  # judge a surveyed floor also where no survey has been
+    measure: str = DISTANCE
+    target_m: float = TARGET_M
     target: float = 0.9
-    spacing_m: float | None = 4.0  # None keeps every point of a surveyed floor
-    kind: str = ""  # one of PRESETS, or empty for both
+    zones: list[list[Any]] = field(default_factory=list)  # name and corners, where the measure needs them
+    walked: bool = False
+    spacing_m: float | None = 4.0  # between points or walked lines; None keeps to a surveyed floor's own places
+    scans: int = 20
+    resurvey: bool = False  # survey those places again, even with no access point added
+    open_choices: list[str] = field(default_factory=list)  # those of SURVEY that a suggestion may set
     method: str = DEFAULT_METHOD
     neighbours: int = 0
     unplaced: int = 0
-    months_ahead: int = 6  # of a surveyed floor, after its latest survey
+    months_ahead: int = 0  # of a surveyed floor, after its latest survey
     most_added: int = 100
-    scans: int = 20
     throttled: bool = True
     access_point_price: float = 200.0
     hour_price: float = 50.0
     version: int = VERSION
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> PlanInputs:
+        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        return cls(**{"measure": POINT, **known})
+
+    @property
+    def former(self) -> bool:
+        """An earlier release stored it, and its results count the right point."""
+        return self.version < VERSION
+
+    @property
+    def rooms(self) -> bool:
+        """The floor's places are names with no position, so there is nothing to draw or simulate."""
+        return self.measure == POINT and not self.former
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.measure, self.target_m, [spots(corners) for _, corners in self.zones])
+
+    @property
+    def goal_words(self) -> str:
+        """Completes "placed"."""
+        if self.measure == POINT:
+            return "in the right room" if self.rooms else "at the right point"
+        return "in the right zone" if self.measure == ZONE else f"within {self.target_m:g} m"
+
     @property
     def building(self) -> FloorLayout:
         walls = [Wall(*wall) for wall in self.walls]
         undrawn = (0, 0) if self.surveyed else (self.neighbours, self.unplaced)
-        return FloorLayout(spots(self.outline), walls, spots(self.existing), *undrawn)
+        return FloorLayout(spots(self.outline), walls, self.counted(self.existing), *undrawn)
 
-    @property
-    def presets(self) -> list[Preset]:
-        return [PRESETS[self.kind]] if self.kind else list(PRESETS.values())
+    def inside(self, rows: list[list[float]]) -> NDArray[np.bool_]:
+        return np.asarray(shapely.dwithin(shapely.Polygon(self.outline), shapely.points(spots(rows)), OUTLINE_SLACK_M))
 
-    def grid(self) -> Floats:
-        """The calibration points of a floor that has no survey."""
-        if self.spacing_m is None:
+    def counted(self, rows: list[list[float]]) -> Floats:
+        """The access points that lie inside the outline."""
+        return spots(rows)[self.inside(rows)]
+
+    def grid(self, spacing_m: float | None = None) -> Floats:
+        """Calibration points over the whole outline."""
+        outline, spacing_m = spots(self.outline), spacing_m or self.spacing_m
+        if spacing_m is None:
             raise InputError("Give the distance between calibration points.")
-        outline = spots(self.outline)
-        # Judged by the area first, so that an absurd grid is never built.
-        count = geometry.area(outline) / self.spacing_m**2
-        if count > 2 * MAX_POINTS or len(points := outlines.grid(outline, self.spacing_m)) > MAX_POINTS:
+        # Judged by the area, so that an absurd grid is never built.
+        if (count := geometry.area(outline) / spacing_m**2) > MAX_POINTS:
             raise InputError(
-                f"Points {self.spacing_m:g} m apart make about {count:,.0f} points here, and one scenario holds "
+                f"Points {spacing_m:g} m apart make about {count:,.0f} points here, and one scenario holds "
                 f"{MAX_POINTS:,}. Choose a wider spacing, or plan the floor in parts."
             )
-        if len(points) < 2:
-            raise InputError(
-                f"The outline holds fewer than two points {self.spacing_m:g} m apart. Choose a closer spacing."
-            )
+        if len(points := outlines.grid(outline, spacing_m)) < 2:
+            raise InputError(f"The outline holds fewer than two points {spacing_m:g} m apart. Choose a closer spacing.")
+        return points
+
+    def off_walls(self, points: Floats) -> Floats:
         moved = geometry.off_walls(points, self.building.walls, WALL_CLEARANCE_M)
-        return np.where(outlines.inside(moved, outline)[:, None], moved, points)
+        return np.where(outlines.inside(moved, spots(self.outline))[:, None], moved, points)
 
-    def survey_hours(self, points: int, added: int) -> float:
-        """A surveyed floor needs a new calibration only if access points are added."""
-        if self.surveyed and not added:
-            return 0.0
-        return points * (self.scans * (THROTTLED_SCAN_S if self.throttled else FREE_SCAN_S) + WALK_S) / 3600
+    def standing_hours(self, points: int, scans: float) -> float:
+        return points * (scans * (THROTTLED_SCAN_S if self.throttled else FREE_SCAN_S) + WALK_S) / 3600
 
-    def cost(self, points: int, added: int) -> float:
-        return added * self.access_point_price + self.survey_hours(points, added) * self.hour_price
+    def cost(self, added: int, hours: float) -> float:
+        return added * self.access_point_price + hours * self.hour_price
 
     def check(self) -> None:
+        require_between("The target", self.target, 0.01, 1)
+        require_between("The target distance", self.target_m, 0.1, 1000)
+        require_between("The number of access points nearby", self.neighbours, 0, MAX_ACCESS_POINTS)
+        require_between("The number of access points in unknown places", self.unplaced, 0, MAX_ACCESS_POINTS)
+        require_between("The number of months ahead", self.months_ahead, 0, MAX_MONTHS_AHEAD)
+        require_between("The most access points to add", self.most_added, 0, MAX_ACCESS_POINTS)
+        require_between("The number of scans at a point", self.scans, 1, 100)
+        if self.rooms:
+            return
         _check_outline(self.outline)
         _check_rows("walls", self.walls, MAX_WALLS, 5)
         if not all(isinstance(wall[4], str) and wall[4] in MATERIALS for wall in self.walls):
             raise InputError(f"A wall's material must be one of {', '.join(MATERIALS)}.")
         _check_rows("existing access points", self.existing, MAX_ACCESS_POINTS)
         _check_rows("added access points", self.added, MAX_ACCESS_POINTS)
-        require_between("The target", self.target, 0.01, 1)
-        require_between("The number of access points nearby", self.neighbours, 0, MAX_ACCESS_POINTS)
-        require_between("The number of access points in unknown places", self.unplaced, 0, MAX_ACCESS_POINTS)
-        require_between("The number of months ahead", self.months_ahead, 0, MAX_MONTHS_AHEAD)
-        require_between("The most access points to add", self.most_added, 0, MAX_ACCESS_POINTS)
-        require_between("The number of scans at a point", self.scans, 1, 100)
         if self.spacing_m is not None:
             require_between("The distance between points", self.spacing_m, 0.5, 100)
-        if not self.surveyed:
-            sources = self.neighbours + self.unplaced + len(self.existing) + max(self.most_added, len(self.added), 1)
-            if (fitting := MAX_READINGS // (len(self.grid()) * sources)) < self.scans:
-                raise InputError(f"So many points and access points allow at most {fitting} scans at a point.")
+        if self.spacing_m is not None or self.whole_floor or not self.surveyed:
+            self.grid()
 
 
 def spots(rows: list[list[float]]) -> Floats:

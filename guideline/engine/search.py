@@ -1,85 +1,100 @@
-"""The search for the fewest access points that reach a target."""
+"""The cheapest mix of access points and survey that meets a target."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from scipy.special import logit
-
-from guideline.engine.forecast import Forecast, Forecaster
-from guideline.engine.placement import Pulse
-from guideline.engine.progress import Progress, no_progress
+from guideline.engine.brief import PlanInputs, spots
+from guideline.engine.forecasters import Forecast, Forecaster
+from guideline.engine.placement import Placer, Pulse, mounting_spots
 from guideline.engine.propagation import Floats
+from guideline.engine.survey_plans import Survey
 
-WORTH_HAVING = 0.005  # of success, for the last access points of a plan that misses its target
+# Where the target is out of reach, the last access points buy next to nothing. This much success is given up instead.
+WORTH_HAVING = 0.02
+
+
+class Mix(NamedTuple):
+    survey: Survey
+    added: Floats
+    forecast: Forecast
+    cost: float
+
+    @property
+    def order(self) -> tuple[float, int, float]:
+        return round(self.cost, 2), len(self.added), self.survey.hours
 
 
 class Search:
-    """Looks for the fewest access points that reach a success rate, by one way of laying them out."""
+    """Every survey is tried with the same order of spots, as the best places hardly depend on the survey."""
 
-    def __init__(self, floor: Forecaster, layout: Callable[[int], Floats], pulse: Pulse) -> None:
-        self.floor, self.layout, self.pulse = floor, layout, pulse
-        self.spots: dict[int, Floats] = {}
-        self.tried: dict[int, Forecast] = {}
+    def __init__(self, brief: PlanInputs, floor: Forecaster, pulse: Pulse) -> None:
+        self.brief, self.pulse = brief, pulse
+        self.placer = Placer(floor, mounting_spots(floor, spots([])), spots([]), pulse)
+        self._tried: dict[tuple[object, ...], Mix] = {}
+        self._trimmed: dict[tuple[object, ...], list[int]] = {}
 
-    def success(self, count: int) -> float:
-        if count not in self.tried:
+    def cheapest(self, surveys: Sequence[Survey]) -> Mix:
+        """Or, where none meets the target, the cheapest that comes about as near as any."""
+        wanted = self._attainable(surveys)
+        best: Mix | None = None
+        for survey in surveys:
+            most = self.brief.most_added
+            if best:
+                left = best.cost - self.brief.cost(0, survey.hours)
+                most = min(most, int(left // price)) if (price := self.brief.access_point_price) else most * (left >= 0)
+            if most >= 0 and (found := self._fewest(survey, wanted, most)) and (not best or found.order < best.order):
+                best = found
+        assert best, "What is attainable has been attained."
+        return self._polished(best, surveys, wanted)
+
+    def fewest(self, surveys: Sequence[Survey]) -> Mix:
+        """With as few access points as any of the surveys allows."""
+        wanted = self._attainable(surveys)
+        best = self._fewest(self._finest(surveys), wanted, self.brief.most_added)
+        assert best, "What is attainable has been attained."
+        return self._polished(best, surveys, wanted)
+
+    def mix(self, survey: Survey, layout: list[int]) -> Mix:
+        if (key := (survey.choice, *layout)) not in self._tried:
             self.pulse()
-            self.spots[count] = self.layout(count)
-            self.tried[count] = self.floor.forecast(self.spots[count])
-        return self.tried[count].success
+            added = self.placer.spots[layout]
+            cost = self.brief.cost(len(added), survey.hours)
+            self._tried[key] = Mix(survey, added, survey.floor.forecast(added), cost)
+        return self._tried[key]
 
-    def narrow(self, wanted: float) -> int:
-        """The fewest that reach `wanted`, once a count that does has been tried."""
-        high = min(count for count in self.tried if self.success(count) >= wanted)
-        low = max((count for count in self.tried if count < high), default=high - 1)
-        while high - low > 1:
-            # Log odds of success rise about evenly with the count, so this lands near the answer.
-            odds = logit(np.clip([self.success(low), wanted, self.success(high)], 0.001, 0.999))
-            share = np.clip((odds[1] - odds[0]) / max(odds[2] - odds[0], 1e-9), 0.1, 0.9)
-            middle = min(max(round(low + (high - low) * share), low + 1), high - 1)
-            low, high = (low, middle) if self.success(middle) >= wanted else (middle, high)
-        return high
+    def _finest(self, surveys: Sequence[Survey]) -> Survey:
+        return max(surveys, key=lambda survey: self.mix(survey, []).forecast.success)
 
+    def _attainable(self, surveys: Sequence[Survey]) -> float:
+        finest, target, most = self._finest(surveys), self.brief.target, self.brief.most_added
+        if self._fewest(finest, target, most):
+            return target
+        return self.mix(finest, self.placer.greedy(most)).forecast.success - WORTH_HAVING
 
-class Suggestion(NamedTuple):
-    """The spots to add, best first, and the forecasts with all of them and with some smaller counts."""
+    def _fewest(self, survey: Survey, wanted: float, most: int) -> Mix | None:
+        def enough(count: int) -> bool:
+            return self.mix(survey, self.placer.greedy(count)).forecast.success >= wanted
 
-    spots: Floats
-    tried: dict[int, Forecast]
+        low, high = 0, 0
+        while not enough(high):
+            if high == most:
+                return None
+            low, high = high + 1, min(max(3 * high, 4), most)
+        return self.mix(survey, self.placer.greedy(bisect_left(range(high), True, low, key=enough)))
 
-
-def suggest(floor: Forecaster, target: float, most: int, progress: Progress = no_progress) -> Suggestion:
-    """The fewest access points, up to `most`, with which the forecast reaches `target` or comes as near as it can."""
-    searches: list[Search] = []
-
-    def pulse() -> None:
-        # Nobody knows beforehand how many forecasts the search will take.
-        progress(1 - 0.88 ** sum(len(search.tried) for search in searches))
-
-    def attainable(search: Search, count: int) -> float:
-        return target if search.success(count) >= target else search.success(count) - WORTH_HAVING
-
-    placer = floor.placer(pulse=pulse)
-    searches += [Search(floor, layout, pulse) for layout in (placer.greedy, placer.refined, placer.even)]
-    best = greedy = searches[0]
-    count = 0
-    while greedy.success(count) < target and (more := len(placer.greedy(min(max(3 * count, 6), most)))) > count:
-        count = more
-    count = greedy.narrow(attainable(greedy, count))
-
-    for other in searches[1:] if count else ():
-        fewer, step = count, 1
-        if other.success(count) <= best.success(count):
-            continue
-        best, wanted = other, attainable(other, count)
-        while fewer > 1 and other.success(fewer) >= wanted:
-            fewer, step = max(fewer - step, 1), 2 * step
-        count = other.narrow(wanted)
-
-    spots, found = best.spots[count], best.tried[count]
-    while len(spots) and (shorter := floor.forecast(spots[:-1])).success >= target:
-        spots, found = spots[:-1], shorter
-    return Suggestion(spots, {n: step for n, step in greedy.tried.items() if n < len(spots)} | {len(spots): found})
+    def _polished(self, found: Mix, surveys: Sequence[Survey], wanted: float) -> Mix:
+        """Moving each access point in the light of the others often saves a few, or allows a quicker survey."""
+        layout = self.placer.greedy(len(found.added))
+        if (key := (found.survey.choice, wanted)) not in self._trimmed:
+            fewer = layout
+            while fewer:
+                fewer = self.placer.best_first(self.placer.refined(fewer))
+                if self.mix(found.survey, fewer).forecast.success < wanted:
+                    break
+                layout, fewer = fewer, fewer[: -max(len(fewer) // 30, 1)]
+            self._trimmed[key] = layout
+        mixes = (self.mix(survey, self._trimmed[key]) for survey in surveys)
+        return next(mix for mix in mixes if mix.forecast.success >= wanted)

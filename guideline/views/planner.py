@@ -1,12 +1,13 @@
 """A site's scenarios: the list, a new one, and several side by side."""
 
+from collections import defaultdict
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from guideline import evidence, scenarios
-from guideline.engine.brief import PlanInputs
+from guideline import evidence, floor_briefs, scenarios
 from guideline.figures import planner as figures
 from guideline.forms import NewScenarioForm
 from guideline.models import Scenario
@@ -25,8 +26,7 @@ def site_scenarios(site: Site) -> QuerySet[Scenario]:
 
 @site_view(Action.VIEW)
 def planner(request: HttpRequest, site: Site) -> HttpResponse:
-    radio_map = evidence.replayed_map(site)
-    floors = [(floor, evidence.current(floor, radio_map)) for floor in site.floors.all()]
+    floors = [(floor, evidence.current(floor)) for floor in site.floors.all()]
     reports = [Report(scenario) for scenario in site_scenarios(site)]
     return render(request, "guideline/planner.html", {"floors": floors, "reports": reports})
 
@@ -36,15 +36,12 @@ def new_scenario(request: HttpRequest, site: Site) -> HttpResponse:
     floor = {str(floor.pk): floor for floor in site.floors.all()}.get(request.GET.get("floor", ""))
     if "floor" in request.GET and floor is None:
         raise Http404("This site has no such floor.")
-    surveyed = bool(
-        floor and "simulate" not in request.GET and evidence.current(floor, evidence.replayed_map(floor.site))
-    )
-    outline = (floor and scenarios.known_outline(floor)) or []
-    brief = PlanInputs(
-        outline, surveyed=surveyed, target=site.target_success, spacing_m=None if surveyed else PlanInputs.spacing_m
-    )
+    brief = floor_briefs.for_site(site)
+    if floor:
+        brief = floor_briefs.for_floor(floor, evidence.current(floor) is not None, "simulate" in request.GET)
     name = f"Scenario {site_scenarios(site).count() + 1}"
-    form = NewScenarioForm(request.POST or None, brief, name, new_floor=floor is None)
+    zoned = bool(floor and floor.zones.exists())
+    form = NewScenarioForm(request.POST or None, brief, name, new_floor=floor is None, zoned=zoned)
     if form.is_valid():
         try:
             with transaction.atomic():
@@ -54,7 +51,7 @@ def new_scenario(request: HttpRequest, site: Site) -> HttpResponse:
                 return redirect(scenarios.create(planned, form.cleaned_data["name"], form.filled))
         except InputError as error:
             form.add_error(None, str(error))
-    return render(request, "guideline/brief.html", {"form": form, "floor": floor, "surveyed": surveyed})
+    return render(request, "guideline/brief.html", {"form": form, "floor": floor})
 
 
 @site_view(Action.VIEW)
@@ -65,15 +62,23 @@ def compare(request: HttpRequest, site: Site) -> HttpResponse:
         if str(scenario.pk) in request.GET.getlist("scenario")
     ]
     reports = [Report(scenario) for scenario in chosen[:MAX_COMPARED]]
-    reaching = [
-        (found["cost"], index)
-        for index, report in enumerate(reports)
-        if (found := report.forecast) and found["reached"]
-    ]
+    # Costs can be compared only for the same floor and the same target.
+    rivals: dict[tuple[object, ...], list[Report]] = defaultdict(list)
+    for report in reports:
+        if report.forecast:
+            brief = report.brief
+            rivals[report.scenario.floor_id, brief.goal_words, brief.target, brief.whole_floor].append(report)
+    contests = [(group[0], _cheapest(group)) for group in rivals.values() if len(group) > 1]
     context = {
         "reports": reports,
-        "cheapest": reports[min(reaching)[1]] if reaching else None,
+        "contests": contests,
+        "mixed": len(rivals) > 1,
         "left_out": len(chosen) - len(reports),
         "figure": (figure := figures.compared(reports)),
     }
     return render_figures(request, "guideline/compare.html", context, [figure])
+
+
+def _cheapest(reports: list[Report]) -> Report | None:
+    costs = {report: found["cost"] for report in reports if (found := report.forecast) and found["reached"]}
+    return min(costs, key=costs.__getitem__, default=None)

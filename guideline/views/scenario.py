@@ -45,8 +45,8 @@ def page(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
     context |= {
         "materials": MATERIALS,
         "backdrop": backdrop(floor) | {"zones": list(floor.zones.values("name", "polygons"))},
-        "newer_surveys": scenario.evidence
-        and evidence.current(floor, evidence.replayed_map(floor.site)) not in (None, scenario.evidence),
+        "newer_surveys": scenario.evidence and evidence.outdated(scenario.evidence, evidence.current(floor)),
+        "withdrawn": scenario.evidence and evidence.withdrawn(scenario.evidence),
     }
     return render_figures(request, "guideline/scenario.html", context, [*charts.values(), *figures.tables(report)])
 
@@ -54,8 +54,8 @@ def page(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
 def _act(scenario: Scenario, action: str) -> Scenario:
     if action == "copy":
         return scenarios.copy(scenario)
-    if action in scenarios.WIDER:
-        return scenarios.widen(scenario, action)
+    if action.startswith("way "):
+        return scenarios.take_way(scenario, action.removeprefix("way "))
     others = {"cancel": parts.cancel, "resume": scenarios.resume, "latest": scenarios.use_latest_surveys}
     if action not in others:
         raise InputError("That action is unknown. Reload the page and try again.")
@@ -77,23 +77,27 @@ def drawing(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
         )
     except (ValueError, KeyError, TypeError):
         return JsonResponse({"error": "The drawing could not be read. Reload the page and try again."}, status=400)
+    search, was_searching = search if search in scenarios.SEARCHES else "", scenarios.pending_search(scenario)
     try:
-        changed = scenarios.change(
-            scenario, revision=revision, search=search if search in scenarios.SEARCHES else "", **drawn
-        )
+        changed = scenarios.change(scenario, revision=revision, search=search, **drawn)
     except InputError as error:
         return JsonResponse({"error": str(error), **Report(_fetch(site, scenario_id)).editor}, status=400)
-    return JsonResponse({"revision": changed.revision})
+    scenarios.forecast_now(changed)
+    stopped = was_searching and not search and drawn["added"] != scenario.brief["added"]
+    notice = "You placed an access point yourself, so the suggestion was stopped. Press Suggest afresh for another."
+    return JsonResponse({"revision": changed.revision, "notice": notice if stopped else None})
 
 
 @site_view(Action.PLAN)
 def settings(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
     scenario = _fetch(site, scenario_id)
-    form = BriefForm(request.POST or None, scenarios.brief_of(scenario), scenario.name)
+    brief, zoned = scenarios.up_to_date(scenario), scenario.floor.zones.exists()
+    form = BriefForm(request.POST or None, brief, scenario.name, zoned=zoned)
     if form.is_valid():
         search = "suggestion" if "suggest" in request.POST else ""
+        name = form.cleaned_data["name"] if "name" in form.changed_data else ""
         try:
-            return redirect(scenarios.change(scenario, search=search, name=form.cleaned_data["name"], **form.changes))
+            return redirect(scenarios.change(scenario, search=search, name=name, **form.changes))
         except InputError as error:
             form.add_error(None, str(error))
     return render(request, "guideline/brief.html", {"form": form, "scenario": scenario})
@@ -105,7 +109,7 @@ def delete(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
     if request.method == "POST":
         scenarios.delete(scenario, request.user)
         return redirect("planner", site.slug)
-    lead = "Its drawing and forecasts are lost. The floor keeps its points."
+    lead = "Its drawing and forecasts are lost. An accepted plan stays on the floor, and can be undone there."
     return render(
         request, "form_page.html", {"title": f"Delete “{scenario.name}”?", "lead": lead, "form": "", "submit": "Delete"}
     )

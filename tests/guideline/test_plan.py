@@ -6,21 +6,33 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guideline.engine import geometry, plan, propagation, simulation
-from guideline.engine.brief import PlanInputs, spots
-from guideline.engine.forecast import SimulatedFloor
-from guideline.engine.presets import PRESETS
-from guideline.engine.propagation import Wall
-from guideline.engine.simulation import FloorLayout
+from guideline.engine import floor_surveys, geometry, plan, propagation
+from guideline.engine.brief import SURVEY, PlanInputs, spots
+from guideline.engine.floor_surveys import Surveys
+from guideline.engine.survey_plans import Choice, PlannedFloor
 from invrss_site.errors import InputError
+from surveys import outlines
+from surveys.scans import Scans
+from tests.guideline.hall import HALL_OUTLINE, hall
 
-HALL = PlanInputs([[0, 0], [24, 0], [24, 12], [0, 12]], spacing_m=6, target=0.8, scans=10)
+HALL = PlanInputs([[0, 0], [48, 0], [48, 24], [0, 24]], spacing_m=4, target=0.8, scans=10)
+OPEN = replace(HALL, open_choices=list(SURVEY))
+SURVEYED = PlanInputs(HALL_OUTLINE, surveyed=True, spacing_m=None, open_choices=list(SURVEY))
 L_SHAPE = [[0, 0], [24, 0], [24, 6], [6, 6], [6, 18], [0, 18]]
+
+
+def suggested(brief, baseline=None):
+    return replace(brief, **plan.mixes(brief, baseline)["best"]["brief"])
 
 
 @pytest.fixture(scope="module")
 def planned():
-    return replace(HALL, added=plan.suggestion(HALL, None)["added"])
+    return suggested(HALL)
+
+
+@pytest.fixture(scope="module")
+def baseline():
+    return floor_surveys.baseline(SURVEYED, Surveys(hall(), hall("2024-03-08", between=True)).bounded())
 
 
 def test_a_suggestion_just_reaches_its_target(planned):
@@ -28,55 +40,83 @@ def test_a_suggestion_just_reaches_its_target(planned):
     one_fewer = plan.forecast(replace(planned, added=planned.added[:-1]), None)
     assert one_fewer["success"] < 0.8 <= found["success"]
     assert found["low"] < found["success"] < found["high"]
-    assert np.mean([rate for *_, rate in found["points"]]) == pytest.approx(found["success"], abs=0.001)
+    assert np.mean(found["field"]["cells"], axis=0)[2] == pytest.approx(found["mean_error_m"], abs=0.01)
 
 
-def test_gains_add_up_to_the_forecast(planned):
-    gains = plan.gains(plan.steps(planned, None))
-    assert len(gains) == len(planned.added)
-    assert sum(row["gain"] for row in gains) == pytest.approx(plan.forecast(planned, None)["success"])
+def test_wider_spacing_never_makes_the_target_easier(planned):
+    rates = [plan.forecast(replace(planned, spacing_m=spacing), None)["success"] for spacing in (2, 4, 8, 16)]
+    assert rates == sorted(rates, reverse=True)
 
 
-def test_the_curve_goes_on_past_the_plan(planned):
-    curve = plan.steps(replace(planned, added=planned.added[:1]), None)
-    assert [step["added"] for step in curve["steps"] + curve["beyond"]] == [0, 1, 3, 5]
+def test_each_access_point_gains_and_the_curve_goes_on_past_the_plan(planned):
+    curve = plan.steps(planned, None)
+    assert (np.diff(curve["errors_m"]) < 0).all()
+    assert curve["errors_m"][-1] == pytest.approx(plan.forecast(planned, None)["mean_error_m"])
     assert curve["beyond"][-1]["success"] > curve["steps"][-1]["success"]
 
 
-def test_suggested_spots_beat_random_ones_on_new_seeds(planned):
-    judge = SimulatedFloor(HALL.building, HALL.grid(), HALL.presets, HALL.scans, seed=7)
+def test_suggested_spots_beat_random_ones(planned):
     rng = np.random.default_rng(0)
-    random = [
-        judge.forecast(geometry.scatter(judge.building.outline, len(planned.added), rng)).success for _ in range(3)
-    ]
-    assert judge.forecast(spots(planned.added)).success > np.mean(random) + 0.03
+    for _ in range(5):
+        added = geometry.scatter(spots(HALL.outline), len(planned.added), rng).tolist()
+        assert plan.forecast(replace(planned, added=added), None)["success"] < plan.forecast(planned, None)["success"]
 
 
-def test_access_points_heaped_in_a_corner_forecast_less(planned):
-    heaped = replace(planned, added=[[0.5, 0.5]] * len(planned.added))
-    assert plan.forecast(heaped, None)["success"] < 0.7
+def test_the_mix_follows_the_prices():
+    dear_boxes, dear_hours = (
+        plan.mixes(replace(OPEN, access_point_price=box, hour_price=hour), None)["best"]
+        for box, hour in ((5000, 1), (10, 500))
+    )
+    assert dear_boxes["added"] < dear_hours["added"]
+    assert dear_boxes["hours"] > dear_hours["hours"]
+
+
+def test_an_open_choice_costs_no_more_than_a_fixed_one_and_other_ways_are_named():
+    found = plan.mixes(OPEN, None)
+    assert found["best"]["cost"] <= plan.mixes(HALL, None)["best"]["cost"]
+    assert {way["survey"] for way in found["ways"]} == {"standing", "walked"}
+    for way in found["ways"]:
+        again = plan.forecast(replace(OPEN, **way["brief"]), None)
+        assert (again["success"], again["hours"]) == (pytest.approx(way["success"]), way["hours"])
+        assert again["success"] >= OPEN.target
+
+
+def test_only_a_phone_that_scans_freely_is_sent_walking():
+    hurried = replace(OPEN, target=0.6, access_point_price=1, hour_price=1000)
+    assert plan.mixes(hurried, None)["best"]["survey"] == "standing"
+    assert plan.mixes(replace(hurried, throttled=False), None)["best"]["survey"] == "walked"
 
 
 def test_a_target_out_of_reach_stops_at_the_budget():
-    brief = replace(HALL, target=0.99, most_added=3)
-    found = plan.suggestion(brief, None)
-    assert (len(found["added"]), found["out_of_reach"]) == (3, True)
+    best = plan.mixes(replace(HALL, target=0.99, most_added=3), None)["best"]
+    assert (best["added"], best["reached"]) == (3, False)
 
 
-@pytest.mark.parametrize("layout", ["greedy", "refined", "even"])
-def test_points_and_access_points_stay_inside_the_outline_and_apart(layout):
-    brief = PlanInputs(L_SHAPE, existing=[[3, 3]], spacing_m=3)
-    chosen = getattr(plan.forecaster(brief, None).placer(), layout)(15)
-    assert 12 <= len(chosen) <= 15
-    for x, y in np.concatenate([chosen, brief.grid()]):
-        assert (0 < x < 24 and 0 < y < 6) or (0 < x < 6 and 0 < y < 18)
-    together = np.concatenate([chosen, [[3, 3]]])
+def test_fewer_access_points_than_are_there_are_named():
+    brief = replace(HALL, existing=geometry.even_grid(60, 48, 24).tolist())
+    enough = plan.steps(brief, None)["enough"]
+    assert 0 < len(enough) < 60
+    short, met = (plan.forecast(replace(brief, existing=kept), None)["success"] for kept in (enough[:-1], enough))
+    assert short < brief.target <= met
+
+
+def test_access_points_outside_the_outline_are_not_counted(planned):
+    strays = replace(planned, added=[*planned.added, [50, 12]], existing=[[-3, 5]])
+    assert plan.forecast(strays, None) == plan.forecast(planned, None)
+
+
+def test_points_lines_and_access_points_stay_inside_the_outline_and_apart():
+    brief = suggested(PlanInputs(L_SHAPE, existing=[[3, 3]], spacing_m=3, target_m=1, most_added=15))
+    route = plan.forecast(replace(brief, walked=True), None)["route"]
+    assert len(brief.added) > 5
+    assert outlines.inside(np.concatenate([brief.added, brief.grid(), np.mean(route, axis=1)]), spots(L_SHAPE)).all()
+    together = spots([*brief.added, [3, 3]])
     assert propagation.distances(together, together)[np.triu_indices(len(together), 1)].min() >= 2
 
 
 def test_no_calibration_point_stands_in_a_wall():
-    points = replace(HALL, walls=[[9, 0, 9, 6, "brick"], [1, 1, 1, 1, "glass"]]).grid()
-    assert np.abs(points - HALL.grid()).sum(axis=1).tolist() == [0, 0, 0, 0, 0, 0, 0.5, 0]
+    points = plan.forecast(replace(HALL, walls=[[10, 0, 10, 24, "brick"], [1, 1, 1, 1, "glass"]]), None)["points"]
+    assert min(abs(x - 10) for _, x, _, _ in points) == 0.5
 
 
 def test_a_floor_in_national_grid_coordinates_forecasts_alike(planned):
@@ -84,42 +124,76 @@ def test_a_floor_in_national_grid_coordinates_forecasts_alike(planned):
         return (np.array(rows) + np.array([500_000, 5_400_000])).tolist()
 
     moved = replace(planned, outline=far(planned.outline), added=far(planned.added))
-    assert plan.forecast(moved, None)["success"] == pytest.approx(plan.forecast(planned, None)["success"], abs=0.06)
+    assert plan.forecast(moved, None)["success"] == pytest.approx(plan.forecast(planned, None)["success"], abs=0.01)
 
 
-def test_drawn_walls_replace_loss_with_distance_and_do_not_add_to_it():
-    outline, preset = spots(HALL.outline), PRESETS["office"]
-    walled = FloorLayout(outline, [Wall(x, 0, x, 12, "brick") for x in (6, 12, 18)])
-    rng = np.random.default_rng(1)
-    points, sources = geometry.scatter(outline, 50, rng), geometry.scatter(outline, 50, rng)
-    with_walls, without = (
-        building.links(points, sources, preset, 0).levels for building in (walled, FloorLayout(outline))
-    )
-    assert with_walls.mean() == pytest.approx(without.mean(), abs=1.5)
-    assert not np.allclose(with_walls, without, atol=3)
+def test_a_floor_holds_thousands_of_points():
+    brief = PlanInputs(geometry.rectangle(0, 0, 200, 100).tolist(), spacing_m=2, unplaced=50)
+    brief.check()
+    assert len(plan.forecast(brief, None)["points"]) == 5000
 
 
-def test_a_larger_floor_owns_more_of_the_access_points_that_it_hears():
-    small, large = (FloorLayout(geometry.rectangle(0, 0, side, side), neighbours=5, unplaced=40) for side in (10, 100))
-    assert [floor.undrawn(PRESETS["office"]) for floor in (small, large)] == [(41, 4), (18, 27)]
-
-
-def test_access_points_in_unknown_places_help_more_than_as_many_elsewhere():
-    elsewhere, anywhere = (plan.forecast(replace(HALL, **{name: 12}), None) for name in ("neighbours", "unplaced"))
-    assert 0 < elsewhere["success"] < anywhere["success"]
-
-
-def test_turning_round_shifts_a_link_alike_in_calibration_and_checks():
-    links = simulation.Links(np.full((2, 1), -60.0), np.array([[5.0], [-3.0]]))
-    quiet = replace(PRESETS["library"], disturbance=propagation.Disturbance(noise_db=0))
-    for survey in simulation.simulate_surveys(links, np.array([[0, 0], [5, 0]]), 6, quiet, 0):
-        assert [set(survey.dbm[survey.point == point]) for point in "01"] == [{-55, -65}, {-57, -63}]
+def test_small_rooms_are_harder_to_get_right_than_large_ones(planned):
+    zones = [["Cupboard", geometry.rectangle(20, 10, 23, 13).tolist()], ["Hall", HALL.outline]]
+    cupboard, whole = plan.forecast(replace(planned, measure="zone", zones=zones), None)["zones"]
+    assert (cupboard["name"], whole["name"]) == ("Cupboard", "Hall")
+    assert cupboard["success"] < whole["success"]
 
 
 def test_survey_hours_follow_androids_limit():
-    assert replace(HALL, scans=20).survey_hours(40, 5) == pytest.approx(40 * 10.5 / 60)
-    assert replace(HALL, surveyed=True).cost(40, 0) == 0
-    assert replace(HALL, scans=20, access_point_price=100, hour_price=10).cost(40, 5) == pytest.approx(570)
+    def hours(**change):
+        return plan.forecast(replace(HALL, **change), None)["hours"]
+
+    assert hours(scans=20) == pytest.approx(72 * 10.5 / 60)
+    assert hours(scans=15, throttled=False) == pytest.approx(72 * 1.5 / 60)
+    assert hours(walked=True) == pytest.approx(6 * (48 / 0.75 + 30) / 3600)
+
+
+def test_a_surveyed_floor_that_meets_its_target_needs_nothing(baseline):
+    best = plan.mixes(replace(SURVEYED, target=0.3), baseline)["best"]
+    assert (best["added"], best["survey"], best["cost"]) == (0, "none", 0)
+
+
+def test_a_surveyed_floor_is_surveyed_again_for_new_access_points(baseline):
+    today = plan.forecast(SURVEYED, baseline)
+    brief = suggested(replace(SURVEYED, target=(today["success"] + 1) / 2), baseline)
+    after = plan.forecast(brief, baseline)
+    assert after["success"] >= brief.target
+    assert after["mean_error_m"] < today["mean_error_m"]
+    assert plan.forecast(replace(SURVEYED, added=[[5, 5]]), baseline)["hours"] > today["hours"] == 0
+
+
+def test_a_wider_survey_keeps_the_floors_own_points_and_a_closer_one_has_new_points(baseline):
+    floor = PlannedFloor(SURVEYED, baseline)
+    wider, closer = (floor.planned(Choice(False, spacing, 5)) for spacing in (8, 2))
+    assert set() < set(wider.names) < {name for name, _, _ in baseline.points}
+    assert not closer.names
+    assert closer.floor.forecast().success > floor.today.forecast().success > wider.floor.forecast().success
+
+
+@pytest.mark.parametrize("walk", ["", "north"])
+def test_scans_at_no_point_and_a_survey_with_no_check_are_planned_from(walk):
+    scattered = hall(between=True).with_columns(walk=walk)
+    found = floor_surveys.baseline(SURVEYED, Surveys(scattered, Scans.concat([])).bounded())
+    today = plan.forecast(SURVEYED, found)
+    assert (today["tested"], today["points"]) == ("survey", [])
+    brief = suggested(replace(SURVEYED, target=(today["success"] + 1) / 2), found)
+    assert plan.forecast(brief, found)["success"] >= brief.target
+
+
+def test_seven_scans_get_spots_to_check_and_no_access_points():
+    few = floor_surveys.baseline(SURVEYED, Surveys(hall(), hall("2024-03-08", between=True).take(slice(7))).bounded())
+    found = plan.forecast(SURVEYED, few)
+    assert (found["thin"]["lacks"], found["thin"]["tested_scans"], len(found["points"])) == ("check", 7, 30)
+    assert plan.mixes(SURVEYED, few)["best"] is None
+    assert plan.next_best(SURVEYED, few)["added"] == []
+
+
+def test_fewer_access_points_are_replayed_at_the_scenarios_spacing():
+    surveys = Surveys(hall(), hall("2024-03-08", between=True)).bounded()
+    close, wide = (floor_surveys.by_sources(replace(SURVEYED, spacing_m=each), surveys) for each in (None, 12))
+    assert wide["spacing_m"] == 12
+    assert wide["rows"][-1]["mean_error_m"] > close["rows"][-1]["mean_error_m"]
 
 
 @pytest.mark.parametrize(
@@ -132,8 +206,7 @@ def test_survey_hours_follow_androids_limit():
         ({"spacing_m": 50}, "closer spacing"),
         ({"walls": [[0, 0, 1, 1, "cheese"]]}, "material"),
         ({"added": [[1, float("nan")]]}, "must be numbers"),
-        ({"added": [[1, 1]] * 201}, "at most 200"),
-        ({"spacing_m": 0.6, "scans": 100, "most_added": 200}, "at most 50 scans"),
+        ({"added": [[1, 1]] * 501}, "at most 500"),
     ],
 )
 def test_a_brief_that_cannot_be_planned_names_its_cause(change, cause):

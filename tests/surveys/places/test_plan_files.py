@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from PIL import Image
 
-from guideline import scenarios
+from guideline import floor_briefs
 from invrss_site.errors import InputError
 from surveys.places.plan_files import read_plan_files
 from tests.surveys.editor.helpers import BASE, attached, picture, words
@@ -97,7 +97,7 @@ def test_an_ekahau_project_gives_floors_walls_and_access_points(site, owner, tmp
     assert list(ground.access_points.values_list("name", "x", "y", "sources__label")) == [
         ("AP-1", 10, 18, "02:aa:00:00:00:01")
     ]
-    assert scenarios.known_walls(ground) == [[0, 15, 30, 15, "brick"], [30, 15, 30, 5, "metal"]]
+    assert floor_briefs.known_walls(ground) == [[0, 15, 30, 15, "brick"], [30, 15, 30, 5, "metal"]]
 
 
 @pytest.mark.parametrize(
