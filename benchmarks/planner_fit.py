@@ -26,8 +26,8 @@ from guideline.engine.whole_site import storeys
 LEFT_OUT = Path(__file__).with_name("planner_left_out.json")
 # Round guesses, to which a weak pull holds whatever the buildings leave open.
 START = {
-    "reach_m": 10, "falloff": 1, "storey_loss": 1, "radio_power": 0.5, "neighbour": 0.1, "unplaced": 0.2,
-    "shared_area_m2": 1000, "scale_m": 5, "power": 0.7, "spacing_power": 0.1, "single_scan": 0.2, "moving": 1.5,
+    "reach_m": 10, "storey_loss": 1, "radio_power": 0.5, "neighbour": 0.1, "unplaced": 0.2,
+    "shared_area_m2": 1000, "scale_m": 5, "spacing_power": 0.1, "single_scan": 0.2,
     "least_m": 1, "stray": 0.03, "lost": 0.8, "snap": 0.5, "gap": 1,
 }  # fmt: skip
 PULL = 0.06
@@ -106,11 +106,15 @@ def fit(names: Sequence[str]) -> ErrorModel:
         return np.concatenate([PULL * (logs - start), *each])
 
     found = model(least_squares(misfit, start, ftol=1e-4).x)
-    between = [case for case in map(fitting, names) if np.mean(case.survey.margin_m[:, 0] > 0) < 0.5]
-    ratios = np.concatenate(
-        [case.ratios(case.expected(found))[:, case.kept.mean(axis=0) > 0.4].ravel() for case in between]
+    between, on_point = [], []
+    for case in map(fitting, names):
+        usual, stood = case.kept.mean(axis=0) > 0.4, np.mean(case.survey.margin_m > 0, axis=0)
+        ratios = case.ratios(case.expected(found))
+        between += ratios[:, usual & (stood < 0.5)].ravel().tolist()
+        on_point += ratios[:, usual & (stood > 0.9)].ravel().tolist()
+    return replace(
+        found, ratios=tuple(np.quantile(between, SHARES)), ratios_on_point=tuple(np.quantile(on_point, SHARES))
     )
-    return replace(found, ratios=tuple(np.quantile(ratios, SHARES).tolist()))
 
 
 def spread(names: Sequence[str], left_out: dict[str, ErrorModel]) -> float:
@@ -120,7 +124,7 @@ def spread(names: Sequence[str], left_out: dict[str, ErrorModel]) -> float:
         case, group = fitting(name), cases.building_of(name)
         between = np.mean(case.survey.margin_m > 0, axis=0) < 0.5
         for trial, judged in zip(measured(name), between, strict=False):
-            if judged and trial.kept.mean() > 0.4:
+            if judged and trial.kept.all():
                 miss = np.log(trial.site.forecast(left_out[group]).mean_error_m / trial.error_m.mean())
                 squares.setdefault(group, []).append(miss**2)
     return float(stats.t.ppf(0.9, len(squares)) * np.sqrt(np.mean([np.mean(each) for each in squares.values()])))

@@ -10,6 +10,7 @@ STANDALONE = {
     "scan": "surveys.collection",
     "locate": "localization",
     "evaluate": "localization",
+    "forecast": "guideline",
     "guideline": "guideline",
     "theory": "guideline",
 }

@@ -17,7 +17,8 @@ MEAN_GAP = 0.383  # from anywhere in a square of side 1 to its nearest corner
 GAP_AMONG = 0.45  # of the way from a surveyed spot to its second neighbour: grids give a little less, scatter more
 ONE_SPOT_M, AT_POINT_M = 0.5, 0.1
 USUAL_SCANS = 10
-A_CROWD, BUNCHED = 100, 6.0
+# Among spots scattered at random, the far tenth's gaps to a neighbour are 4.7 times the close tenth's.
+A_CROWD, BUNCHED = 100, 6.5
 
 
 class Coverage(NamedTuple):
@@ -34,8 +35,9 @@ class Coverage(NamedTuple):
     kind: str
 
     @classmethod
-    def of(cls, points: Floats, spots: Floats, scans: float, kind: str) -> Coverage:
-        nearest = _nearest(points, spots)
+    def of(cls, points: Floats, spots: Floats, scans: float, kind: str, beyond_m: float = 0.0) -> Coverage:
+        """With `beyond_m`, the points that near to each spot are taken to be left out."""
+        nearest = _nearest(points, spots, beyond_m)
         on_point = (nearest[:, 0] < AT_POINT_M) & (kind == STANDING)
         spacing = np.where(on_point, nearest[:, 4], nearest[:, 3])
         return cls(nearest[:, 0], spacing, nearest[:, 1] * on_point, scans, kind)
@@ -71,12 +73,16 @@ def distinct_spots(positions: Floats) -> Floats:
 
 
 def survey_kind(floors: Sequence[Floats], walked: bool = False) -> str:
-    """From each floor's `distinct_spots`. Surveyors spread theirs out, while a crowd's bunch up."""
-    gaps = np.concatenate([_nearest(points, points)[:, 1] for points in floors])
+    """From the positions of each floor's scans. Surveyors spread theirs out, while a crowd's bunch up."""
+    distinct = [np.unique(positions[np.isfinite(positions).all(axis=1)].round(2), axis=0) for positions in floors]
+    gaps = np.concatenate([_nearest(points, points)[:, 1] for points in distinct])
     close, far = np.quantile(gaps, [0.1, 0.9])
     return WALKED if walked else CROWDSOURCED if len(gaps) >= A_CROWD and far > BUNCHED * close else STANDING
 
 
-def _nearest(points: Floats, spots: Floats) -> Floats:
+def _nearest(points: Floats, spots: Floats, beyond_m: float = 0.0) -> Floats:
     """The distances to the five nearest points. Where there are fewer, the furthest is repeated."""
-    return KDTree(points).query(spots, np.minimum(np.arange(1, 6), len(points)))[0]
+    tree = KDTree(points)
+    skipped = tree.query_ball_point(spots, beyond_m, return_length=True) if beyond_m else np.zeros(len(spots), int)
+    rank = np.minimum(skipped[:, None] + np.arange(5), len(points) - 1)
+    return np.take_along_axis(tree.query(spots, np.arange(rank.max(initial=0) + 1) + 1)[0], rank, axis=1)

@@ -22,33 +22,28 @@ TILE_M = 10.0
 class ErrorModel:
     """`python -m benchmarks.planner_fit` fits every field to real surveys. docs/forecasts.md has the formulas."""
 
-    reach_m: float  # an access point this far away tells about half as much as one overhead
-    falloff: float
+    reach_m: float  # an access point this far away tells half as much as one overhead
     storey_loss: float  # in the logarithm of what it tells, for each storey between
     radio_power: float  # a box tells its number of radios to this power
     neighbour: float  # what one from elsewhere tells on a very small floor
     unplaced: float  # the same for one that may be on the floor or off it
     shared_area_m2: float  # both tell half as much on a floor of this size
     scale_m: float  # the error with one access point overhead
-    power: float
     spacing_power: float
     single_scan: float  # what a survey with one scan a spot adds to the error, as a share
-    moving: float  # the factor for a walked or crowdsourced survey
     least_m: float  # what no number of access points removes
-    stray: float  # what such a survey adds to that, as a share of the building's size
+    stray: float  # what a walked or crowdsourced survey adds to that, as a share of the building's size
     lost: float  # the error when nothing is heard, as a share of the building's size
     snap: float  # how far an answer is drawn to the surveyed point that someone stands on
     gap: float  # metres of error for each metre to the nearest surveyed spot
     spread: float = 0.0  # the logarithm of the factor within which forecasts held eight times in ten
     ratios: tuple[float, ...] = ()  # one scan's error over the expected error, at each of SHARES
+    ratios_on_point: tuple[float, ...] = ()  # the same for someone who stands on a surveyed point
 
     def information(self, squared_m2: Floats, storeys: Floats | float, radios: Floats | float = 1.0) -> Floats:
         """What a box tells about position, where 1 is a single radio overhead. The boxes' figures add up."""
-        return (
-            (1 + (squared_m2 + (STOREY_M * storeys) ** 2) / self.reach_m**2) ** -self.falloff
-            * np.exp(-self.storey_loss * storeys)
-            * radios**self.radio_power
-        )
+        nearness = 1 / (1 + (squared_m2 + (STOREY_M * storeys) ** 2) / self.reach_m**2)
+        return nearness * np.exp(-self.storey_loss * storeys) * radios**self.radio_power
 
     def undrawn(self, neighbours: Floats | int, unplaced: Floats | int, area_m2: float) -> Floats | float:
         """What access points tell of which only the number is known."""
@@ -57,9 +52,9 @@ class ErrorModel:
     def error_m(self, information: Floats, size_m: Floats, survey: Coverage, factor: Floats | float = 1.0) -> Floats:
         """The mean error. `factor` is how much worse the floor's signals proved than those of a usual building."""
         moving = survey.kind != STANDING
-        scale = self.scale_m * (1 + self.single_scan / survey.scans) * self.moving**moving
+        scale = self.scale_m * (1 + self.single_scan / survey.scans)
         scale = scale * np.maximum(survey.spacing_m, 0.1) ** self.spacing_power
-        variance = 1 / (information ** (2 * self.power) / scale**2 + (self.lost * size_m) ** -2)
+        variance = 1 / ((information / scale) ** 2 + (self.lost * size_m) ** -2)
         signal = factor * np.sqrt(variance + self.least_m**2 + (moving * self.stray * size_m) ** 2)
         signal = signal**2 / (signal + self.snap * survey.margin_m)
         return np.sqrt(signal**2 + (self.gap * survey.gap_m) ** 2)

@@ -18,7 +18,9 @@ from guideline.engine.simulation import FloorLayout
 
 NOWHERE = np.zeros((0, 2))
 EIGHT_IN_TEN = 1.28  # standard deviations
-FACTORS = (0.25, 20.0)  # checks on the day of the survey can be flawless, which says little about other days
+# Checks on the day of the survey can be flawless, and a self-test's errors can be all due to the points that it left
+# out. Neither shows that the signals are far better than elsewhere.
+LEAST_FACTOR, LEAST_FROM_SELF_TEST, MOST_FACTOR = 0.25, 0.7, 20.0
 LOCAL_M, LOCAL_PSEUDO_VISITS, SCANS_A_VISIT = 5.0, 3.0, 3
 MOST_TESTED_SPOTS = 1000
 
@@ -48,7 +50,11 @@ class Forecaster:
         self._stands = goal.stands(spots)
         self._leeway, self._size_m = goal.leeway(self._stands, building.outline), size_m(self._stands, spots)
         self._factor: Floats | float = 1.0
-        self._ratios = np.array(model.ratios)
+        # A point counts once, however many spots it speaks for.
+        _, stand, spots_each = np.unique(self._stands @ [1, 1j], return_inverse=True, return_counts=True)
+        self._weight = 1 / spots_each[stand] / len(spots_each)
+        # How single scans scatter about the mean error, between the surveyed points and on them.
+        self._ratios = [np.array(model.ratios), np.array(model.ratios_on_point)]
 
     def with_effort(self, effort: Effort) -> Self:
         """The same floor, judged at the same spots, after a new survey."""
@@ -69,12 +75,14 @@ class Forecaster:
 
     def forecast(self, added: Floats = NOWHERE) -> Forecast:
         error = self._error(self._there + self.information(added)[0].sum(axis=1))
-        mean = float(error.mean())
+        mean = float(self._weight @ error)
         wide = float(np.exp(self._spread(mean)))
         success, low, high = (self._within(self._leeway, error * factor) for factor in (1, wide, 1 / wide))
         anywhere = np.ones((len(error), 1))
-        p90 = brentq(lambda metres: self._within(metres * anywhere, error).mean() - 0.9, 0, 100 * mean, xtol=1e-3)
-        rates = float(success.mean()), float(low.mean()), float(high.mean())
+        p90 = brentq(
+            lambda metres: self._weight @ self._within(metres * anywhere, error) - 0.9, 0, 100 * mean, xtol=1e-3
+        )
+        rates = float(self._weight @ success), float(self._weight @ low), float(self._weight @ high)
         return Forecast(*rates, mean, mean / wide, mean * wide, p90, error, success)
 
     def _after(self, survey: Coverage) -> Self:
@@ -96,7 +104,8 @@ class Forecaster:
         return self.model.error_m(information, self._size_m, self._survey, self._factor)
 
     def _within(self, leeway: Floats, error: Floats) -> Floats:
-        return np.interp(leeway / error[:, None], self._ratios, SHARES).mean(axis=1)
+        between, on_point = (np.interp(leeway / error[:, None], each, SHARES).mean(axis=1) for each in self._ratios)
+        return np.where(self._survey.margin_m, on_point, between)
 
 
 class NewFloor(Forecaster):
@@ -137,14 +146,14 @@ class SurveyedFloor(Forecaster):
         measured = self.measured
         unique, spot, scans = np.unique(measured.tested @ [1, 1j], return_inverse=True, return_counts=True)
         tested, real = np.column_stack([unique.real, unique.imag]), np.bincount(spot, measured.error_m) / scans
-        survey = measured.coverage(tested)
+        survey = measured.coverage(tested, measured.left_out_m)
         known = self._heard(tested), size_m(tested, measured.points), survey
 
         def scaled(local: Floats | float) -> tuple[float, Floats]:
             def excess(factor: float) -> float:
                 return float(scans @ (self.model.error_m(*known, factor * local) - real))
 
-            low, high = FACTORS
+            low, high = LEAST_FROM_SELF_TEST if measured.left_out_m else LEAST_FACTOR, MOST_FACTOR
             factor = low if excess(low) >= 0 else high if excess(high) <= 0 else brentq(excess, low, high)
             return factor, self.model.error_m(*known, factor * local)
 
@@ -158,10 +167,10 @@ class SurveyedFloor(Forecaster):
 
         factor, expected = scaled(local(tested))
         self._factor, self._tested_m = factor * local(self._stands), float(scans @ expected / scans.sum())
-        # Scans on the points say little about how errors scatter between them, and the other way round.
-        alike = (np.average(survey.margin_m > 0, weights=scans) > 0.5) == self.goal.by_point
-        if alike and len(measured.error_m) >= FEWEST_SCANS:
-            self._ratios = np.quantile(measured.error_m / expected[spot], SHARES) + 1e-3 * SHARES
+        for on_point in (False, True):
+            ratios = (measured.error_m / expected[spot])[(np.asarray(survey.margin_m) > 0)[spot] == on_point]
+            if len(ratios) >= FEWEST_SCANS and ratios.any():
+                self._ratios[on_point] = np.quantile(ratios / ratios.mean(), SHARES) + 1e-3 * SHARES
         luck = np.sqrt(np.sum((scans * (real - expected)) ** 2)) / (scans @ expected)
         self._doubt = self.model.spread if self.evidence.lacks else EIGHT_IN_TEN * float(luck)
 

@@ -60,7 +60,9 @@ class Goal:
 
     def leeway(self, spots: Floats, outline: Floats) -> Floats:
         """How far an answer may stray from each spot and still be right, as (spots, bearings) in metres."""
-        if not (self.by_zone or self.by_point):
+        if self.by_point:  # wrong answers lie towards the neighbouring points
+            return KDTree(self.points).query(spots, [2, min(3, len(self.points))])[0] / 2
+        if not self.by_zone:
             return np.full((len(spots), 1), self.metres)
         angles = (np.arange(BEARINGS) + 0.5) * 2 * np.pi / BEARINGS
         rays = np.column_stack([np.cos(angles), np.sin(angles)])[:, None] * STEPS_M[:, None]

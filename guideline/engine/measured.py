@@ -16,6 +16,7 @@ from guideline.engine.radios import find_access_points
 from invrss_site.errors import InputError
 from localization.engine.evaluating import self_test
 from localization.engine.locators import make_locator
+from localization.engine.methods.graded.self_test import PATCH_M
 from localization.engine.names import DEFAULT_METHOD
 from localization.engine.radio_map import build_map
 from surveys.scans import Scans
@@ -44,7 +45,8 @@ class Measured:
     """`points` are the surveyed positions. `tested` and `error_m` have one entry for each scan that was located.
 
     `access_points` has the x, y and number of radios of each that seems to hang on the floor, and `neighbours` counts
-    the other radios heard. `checked` is false where the map's self-test stands in for checks.
+    the other radios heard. `checked` is false where the map's self-test stands in for checks; the map then lacked
+    the points within `left_out_m` of each tested scan.
     """
 
     points: Floats
@@ -55,6 +57,7 @@ class Measured:
     scans: float
     kind: str
     checked: bool
+    left_out_m: float
 
     def to_json(self) -> dict[str, Any]:
         return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in vars(self).items()}
@@ -64,8 +67,8 @@ class Measured:
         tables = {name: np.reshape(stored[name], (-1, width)) for name, width in COLUMNS.items()}
         return cls(**stored | tables | {"error_m": np.array(stored["error_m"])})
 
-    def coverage(self, spots: Floats) -> Coverage:
-        return Coverage.of(self.points, spots, self.scans, self.kind)
+    def coverage(self, spots: Floats, beyond_m: float = 0.0) -> Coverage:
+        return Coverage.of(self.points, spots, self.scans, self.kind, beyond_m)
 
     def near(self, spots: Floats, positions: Floats) -> NDArray[np.bool_]:
         """Whether each spot is as near to one of `positions` as a spot between the surveyed points would be."""
@@ -90,7 +93,8 @@ class Measured:
 def measure(calibration: Scans, checks: Scans | None = None, method: str = DEFAULT_METHOD) -> Measured:
     """Locate one floor's checks, wherever they were taken. With none, the map's own self-test stands in."""
     fingerprints = build_map(calibration)
-    points = distinct_spots(np.column_stack([calibration.x, calibration.y]))
+    positions = np.column_stack([calibration.x, calibration.y])
+    points = distinct_spots(positions)
     if not len(points):
         raise InputError("This floor's points have no positions. Place them on the plan first.")
     if checks is not None and len(checks):
@@ -100,6 +104,8 @@ def measure(calibration: Scans, checks: Scans | None = None, method: str = DEFAU
     found = found.take(np.isfinite(found.error_m))
     boxes, faint = find_access_points(fingerprints)
     table = np.reshape([(box.x, box.y, len(box.radios)) for box in boxes], (-1, 3))
-    kind = survey_kind([points], walked=np.mean(calibration.walk != "") > 0.5)
+    kind = survey_kind([positions], walked=np.mean(calibration.walk != "") > 0.5)
     scans = float(np.median(fingerprints.scan_counts)) if kind == STANDING else 1.0
-    return Measured(points, found.xy, found.error_m.astype(float).round(2), table, len(faint), scans, kind, checked)
+    left_out_m = 0.0 if checked or 2 * found.counted.sum() > len(found.truth) else PATCH_M / 2
+    error_m = found.error_m.astype(float).round(2)
+    return Measured(points, found.xy, error_m, table, len(faint), scans, kind, checked, left_out_m)
