@@ -89,12 +89,17 @@ class Accuracy(SiteAPIView):
 
 
 class MapSerializer(serializers.ModelSerializer):
+    learned_from_traffic = serializers.SerializerMethodField()
+
     class Meta:
         model = RadioMap
         fields = [
             *("id", "number", "reason", "sessions", "point_count", "source_count", "scan_count"),
-            *("last_scan_at", "created_at"),
+            *("last_scan_at", "created_at", "learned_from_traffic"),
         ]
+
+    def get_learned_from_traffic(self, radio_map: RadioMap) -> bool:
+        return radio_map.traffic is not None
 
 
 class MapListSerializer(serializers.Serializer):

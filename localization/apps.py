@@ -7,8 +7,12 @@ class LocalizationConfig(AppConfig):
     name = "localization"
 
     def ready(self) -> None:
+        from localization.live.signals import heard
+        from localization.tracking.learning import gathering, keeping
         from surveys import changes
 
+        heard.connect(gathering.gather)
+        changes.changed.connect(keeping.follow_setting)
         changes.changed.connect(_refresh)
         changes.imported.connect(_describe)
 

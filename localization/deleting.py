@@ -12,6 +12,7 @@ from invrss_site.accounts.deleting import account_deleting
 from invrss_site.web.refreshing import refresher
 from localization.dashboards.models import Alert
 from localization.models import RadioMap, Result
+from localization.tracking.learning import keeping
 from surveys.deleting import listing, scans_deleting
 from surveys.formats.notes import counted
 from surveys.models import Session, Site
@@ -28,7 +29,8 @@ def list_maps(site: Site, sessions: Sequence[Session] | None, **signal: Any) -> 
     )
     if sessions is None:
         return [f"{maps}, and all scores, alerts and robot requests"]
-    return [f"{maps} built from them. Locating may pause while the map is made again from what is left"]
+    learned = ["What the map has learned from traffic. It starts again"] * site.traffic_samples.exists()
+    return [f"{maps} built from them. Locating may pause while the map is made again from what is left", *learned]
 
 
 @receiver(scans_deleting)
@@ -36,6 +38,9 @@ def delete_maps(
     site: Site, sessions: Sequence[Session], sources: set[str], redact: Callable[[str], str], **signal: Any
 ) -> None:
     stale = set(_built_from(site, sessions).values_list("pk", flat=True))
+    # Nothing says which scans of traffic are a device's, and any of them may have heard a source that goes.
+    keeping.delete_traffic(site)
+    stale.update(site.maps.exclude(traffic=None).values_list("pk", flat=True))
     for pk, spec, reason in site.maps.values_list("pk", "spec", "reason"):
         if not sources.isdisjoint([*spec["excluded"], *spec["aliases"], *spec["aliases"].values()]):
             stale.add(pk)

@@ -8,6 +8,7 @@ from django.db.models import Max
 
 from localization.engine.map_file import MapFileError
 from localization.engine.radio_map import Fingerprints, build_map
+from localization.engine.traffic.learning import Lesson, find_lesson, learned_map
 from localization.map_files import delete_file, read_map, write_map
 from localization.map_spec import MapSpec, point_ids
 from localization.models import RadioMap
@@ -29,6 +30,7 @@ class MapBuilder:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._built: dict[str, BuiltMap] = {}
+        self._lessons: dict[str, Lesson] = {}
 
     def built(self, spec: MapSpec) -> BuiltMap:
         """Raises `InputError` where every scan or every source has been excluded."""
@@ -45,14 +47,27 @@ class MapBuilder:
         return None
 
     def _build(self, spec: MapSpec) -> BuiltMap:
-        fingerprints = build_map(spec.scans(), aliases=spec.aliases)
+        if spec.traffic:
+            fingerprints = learned_map(spec.scans(), self.built(spec.surveyed).fingerprints, self.lesson(spec))
+        else:
+            fingerprints = build_map(spec.scans(), aliases=spec.aliases)
         return BuiltMap(fingerprints, list(map(point_ids(self.site.pk).get, fingerprints.point_index)))
+
+    def lesson(self, spec: MapSpec) -> Lesson:
+        """What the spec's traffic adds to its surveys."""
+        assert spec.traffic
+        if spec.digest not in self._lessons:
+            surveyed = self.built(spec.surveyed).fingerprints
+            self._lessons = {spec.digest: find_lesson(surveyed, spec.traffic.load().scans)}
+        return self._lessons[spec.digest]
 
     def row(self, spec: MapSpec, rule: str) -> RadioMap:
         if stored := self.site.maps.defer("spec", "point_ids").filter(digest=spec.digest).first():
             return stored
         sessions = self.site.sessions.filter(pk__in=spec.session_ids)
         described = self._described(spec) | sessions.aggregate(last_scan_at=Max("ended_at"))
+        if spec.traffic:
+            described["traffic"] = spec.traffic.sample
         with transaction.atomic():
             radio_map = self.site.maps.create(spec=spec.to_json(), digest=spec.digest, rule=rule, **described)
             radio_map.sessions.set(sessions)

@@ -93,7 +93,8 @@ class MapRules:
         """The same parts, with every correction, exclusion and withdrawal since."""
         now = {session.pk: session for session in self.sessions}
         parts = [replace(part, revision=now[part.session].revision) for part in spec.parts if part.session in now]
-        return MapSpec(parts, self.excluded_in([now[part.session] for part in parts]), spec.aliases) if parts else None
+        excluded = self.excluded_in([now[part.session] for part in parts])
+        return replace(spec, parts=parts, excluded=excluded) if parts else None
 
     def available(self, before: Session | None) -> list[Session]:
         """The sessions that a map for that one may hold. Checks from before the first calibration never count."""

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from localization import results
 from localization.engine import fading
+from localization.engine.traffic.sample import EMPTY, Sample
+from localization.models import TrafficSample
 from surveys.copies import calibration_samples
 from surveys.models import Floor, Point, Session
 from surveys.scan_store import load_scans
@@ -38,20 +40,40 @@ class MapPart:
 
 
 @dataclass(frozen=True)
+class TrafficPart:
+    """The TrafficSample that a map learns from, less the `excluded` sources."""
+
+    sample: int
+    excluded: list[str]
+
+    def load(self) -> Sample:
+        """Empty once it has been dropped."""
+        packed = TrafficSample.objects.filter(pk=self.sample).values_list("packed", flat=True).first()
+        return Sample.from_bytes(bytes(packed)).without(self.excluded) if packed else EMPTY
+
+
+@dataclass(frozen=True)
 class MapSpec:
     """Everything that decides a map's content. Its parts come oldest first."""
 
     parts: list[MapPart]
     excluded: list[str]
     aliases: dict[str, str]
+    traffic: TrafficPart | None = None
 
     @classmethod
     def from_json(cls, stored: results.Json) -> MapSpec:
-        return cls([MapPart(**part) for part in stored["parts"]], stored["excluded"], stored["aliases"])
+        traffic = TrafficPart(**stored["traffic"]) if "traffic" in stored else None
+        return cls([MapPart(**part) for part in stored["parts"]], stored["excluded"], stored["aliases"], traffic)
 
     def to_json(self) -> results.Json:
         parts = [vars(part) | {"faded": list(map(list, part.faded))} for part in self.parts]
-        return {"parts": parts, "excluded": self.excluded, "aliases": self.aliases}
+        traffic = {"traffic": vars(self.traffic)} if self.traffic else {}
+        return {"parts": parts, "excluded": self.excluded, "aliases": self.aliases} | traffic
+
+    @property
+    def surveyed(self) -> MapSpec:
+        return replace(self, traffic=None)
 
     @property
     def session_ids(self) -> list[int]:
@@ -62,7 +84,7 @@ class MapSpec:
         return results.key_of(self.to_json())
 
     def scans(self, floor: Floor | None = None) -> Scans:
-        """The samples that the spec stands for, or those on one floor."""
+        """The surveyed samples that the spec stands for, or those on one floor."""
         sessions, shares = Session.objects.in_bulk(self.session_ids), {part.session: part.shares for part in self.parts}
 
         def keep(session: Session, points: NDArray[np.int64]) -> NDArray[np.bool_]:

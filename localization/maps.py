@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from invrss_site.accounts import audit
@@ -12,7 +12,7 @@ from invrss_site.jobs.running import prompt_work
 from localization.engine.names import Settings
 from localization.map_files import delete_file
 from localization.map_spec import MapSpec
-from localization.models import MapChoice, Pairing, RadioMap
+from localization.models import MapChoice, Pairing, RadioMap, TrafficSample
 from localization.wording import some
 from surveys.models import Session, Site
 
@@ -33,10 +33,15 @@ def _activated(site: Site) -> QuerySet[RadioMap]:
 def servable_maps(site: Site) -> QuerySet[RadioMap]:
     """The map that answers, then those that stand in for it.
 
-    One that holds a withdrawn session answers only while its successor is being built.
+    One that holds a withdrawn session or dropped traffic answers only while its successor is being built.
     """
     withdrawn = Session.objects.filter(maps=OuterRef("pk"), withdrawn=True)
-    return _activated(site).filter(~Exists(withdrawn) | Exists(prompt_work(site.pk))).defer("spec", "point_ids")
+    sound = ~Exists(withdrawn) & ~_of_dropped_traffic()
+    return _activated(site).filter(sound | Exists(prompt_work(site.pk))).defer("spec", "point_ids")
+
+
+def _of_dropped_traffic() -> Q:
+    return Q(traffic__isnull=False) & ~Exists(TrafficSample.objects.filter(pk=OuterRef("traffic")))
 
 
 def active_map(site: Site) -> RadioMap | None:
@@ -84,14 +89,18 @@ def _reason(last: RadioMap | None, radio_map: RadioMap, choice: MapChoice) -> st
         said.append("The excluded sources changed.")
     if last and old.aliases != new.aliases:
         said.append("The replacements of sources changed.")
+    if old.traffic != new.traffic:
+        said.append("Learned from traffic." if new.traffic else "Left out what was learned from traffic.")
     return " ".join(said) or "The scans that count changed, as by a verdict or a quiet mark."
 
 
 def remove_unneeded(site: Site, wanted: set[int]) -> None:
     """Keep the latest versions and the maps that checks are scored on, and few files. `wanted` maps keep theirs."""
     with transaction.atomic():
-        with_file = wanted | set(_activated(site).values_list("pk", flat=True)[:KEPT_FILES])
-        latest = site.maps.filter(number__isnull=False).order_by("-number").values_list("pk", flat=True)
+        recent = _activated(site).exclude(_of_dropped_traffic())
+        with_file = wanted | set(recent.values_list("pk", flat=True)[:KEPT_FILES])
+        # Traffic makes a version a day, and those would push all others out.
+        latest = site.maps.filter(number__isnull=False, traffic=None).order_by("-number").values_list("pk", flat=True)
         paired = Pairing.objects.filter(session__site=site).values("map")
         spare = site.maps.exclude(pk__in=with_file)
         names = list(spare.exclude(file="").values_list("file", flat=True))

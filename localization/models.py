@@ -42,6 +42,38 @@ class Clearance(models.Model):
         return f"{self.session}, cleared by {self.cleared_by}"
 
 
+class WaitingTraffic(models.Model):
+    """Live scans that have yet to be learned from. They share one row, as rows would tell the order of their coming."""
+
+    site = models.OneToOneField(Site, models.CASCADE, related_name="+")
+    # Counts the writes, so that web processes can merge their scans in without holding a lock.
+    revision = models.PositiveIntegerField(default=0)
+    scan_count = models.PositiveIntegerField(default=0)
+    # A `localization.engine.traffic.sample.Sample`.
+    packed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"{self.scan_count} waiting scans"
+
+
+class TrafficSample(models.Model):
+    """What a site kept of its traffic after one step of learning. It never changes, and names no point."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="traffic_samples")
+    made_at = models.DateTimeField(auto_now_add=True)
+    # The ids of the site's calibrations then. A later one makes the sample out of date.
+    calibrations = models.JSONField()
+    scan_count = models.PositiveIntegerField()
+    sources = models.JSONField()
+    packed = models.BinaryField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Traffic sample {self.pk}"
+
+
 class RadioMap(models.Model):
     """What a rule made of a site's sessions. It can always be built again from its `spec`."""
 
@@ -51,6 +83,8 @@ class RadioMap(models.Model):
     spec = models.JSONField()
     digest = models.CharField(max_length=64)
     rule = models.CharField(max_length=12, choices=Rule, default=Rule.CALIBRATIONS)
+    # The id of the TrafficSample that it learned from. It outlives a dropped sample until another map answers.
+    traffic = models.PositiveBigIntegerField(null=True)
     # Versions count within the site. A map that was built only to score a check has no number.
     number = models.PositiveIntegerField(null=True)
     reason = models.TextField(blank=True)

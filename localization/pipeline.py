@@ -1,7 +1,7 @@
 """What follows a change to a site, in order. Every step redoes only what the change has outdated.
 
     refresh_site   each session, oldest first: the map of its date → its scores → its verdict
-                   then today's map → the summary → the alert on success
+                   then today's map, with what traffic adds → the summary → the alert on success
     review_site    source health → advice → the alert on silent sources → the next action
 
 Sessions go in order of time because each map depends on the verdicts before it: doubted scans stay out.
@@ -22,6 +22,7 @@ from localization.dashboards.actions import store_next_action
 from localization.dashboards.status import SiteStatus
 from localization.dashboards.summaries import summarise
 from localization.engine.names import DEFAULT_METHOD, METHODS
+from localization.live import counts
 from localization.map_rules import COVERAGE, VERDICT, MapRules, is_check, same_visit
 from localization.map_spec import MapSpec
 from localization.models import Basis, Pairing, RadioMap, Rule
@@ -31,6 +32,7 @@ from localization.studies import store
 from localization.studies.advice import advise_recalibration
 from localization.studies.findings import silent_sources
 from localization.studies.sources import watch_sources
+from localization.tracking.learning import lessons
 from localization.verdicts.judging import Judge
 from surveys.models import Session, Site
 
@@ -123,11 +125,13 @@ def _pair(rules: MapRules, scorer: Scorer, check: Session) -> Iterator[tuple[Pai
 
 
 def _activate(rules: MapRules, scorer: Scorer) -> RadioMap | None:
-    spec = rules.current()
     try:
+        spec = lessons.todays_spec(rules, scorer)
         radio_map = scorer.builder.with_file(spec, rules.choice.rule) if spec else None
     except InputError:
         radio_map = None
+    if radio_map and radio_map.traffic and (last := maps.active_map(rules.site)):
+        counts.carry_over(last.pk, radio_map.pk)
     maps.activate(rules.site, radio_map, rules.choice)
     return radio_map
 

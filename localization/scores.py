@@ -114,7 +114,8 @@ class Scorer:
             if not (other.dated and check.dated)
             or (other.started_at <= check.ended_at and check.started_at <= other.ended_at)
         ]
-        return unseen(self._labelled(check), load_scans(overlapping)) if overlapping else self._labelled(check)
+        scans = unseen(self._labelled(check), load_scans(overlapping)) if overlapping else self._labelled(check)
+        return scans.take(~np.isin(scans.signatures(), spec.traffic.load().signature)) if spec.traffic else scans
 
     def scores(
         self, check: Session, spec: MapSpec, methods: Sequence[str] = METHODS, *, positions: bool = True

@@ -1,7 +1,7 @@
 """Sources that radio maps leave out."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from fnmatch import translate
 
 from django.db import transaction
@@ -16,21 +16,22 @@ from surveys.models import Site, Source
 
 def excluded_sources(site: Site) -> list[Source]:
     """The sources that radio maps leave out: those ticked one by one, and those whose BSSID or SSID fits a pattern."""
-    lines = [line.strip() for line in site.excluded_patterns.splitlines() if line.strip()]
-    if not lines:
+    if not site.excluded_patterns.strip():
         return list(site.sources.filter(excluded=True))
+    fits = fits_patterns(site)
+    return [source for source in site.sources.all() if source.excluded or fits(source.label, source.ssid)]
+
+
+def fits_patterns(site: Site) -> Callable[[str, str], bool]:
+    """Tells from a source's label and network name whether one of the site's patterns excludes it."""
+    lines = [line.strip() for line in site.excluded_patterns.splitlines() if line.strip()]
     # Only * and ? are wildcards: brackets are common in network names.
     by_name = re.compile("|".join(translate(line.replace("[", "[[]")) for line in lines), re.IGNORECASE)
     bssids = (source_label(line).replace("-", ":").replace("[", "[[]") for line in lines)
     by_bssid = re.compile("|".join(map(translate, bssids)), re.IGNORECASE)
-    return [
-        source
-        for source in site.sources.all()
-        if source.excluded
-        or by_bssid.match(source.label)
-        or by_name.match(source.label)
-        or (source.ssid and by_name.match(source.ssid))
-    ]
+    return lambda label, ssid: bool(
+        lines and (by_bssid.match(label) or by_name.match(label) or (ssid and by_name.match(ssid)))
+    )
 
 
 @transaction.atomic

@@ -32,6 +32,12 @@ def add(map_id: int, batch: dict[str, SourceCounts]) -> None:
     )
 
 
+def carry_over(old_id: int, new_id: int) -> None:
+    """Traffic makes a new map each day, and a vanished source must not seem to be back each time."""
+    gone = SourceCount.objects.filter(map=old_id, vanished=True).values("source", "heard", "silent", "vanished")
+    SourceCount.objects.bulk_create([SourceCount(map_id=new_id, **row) for row in gone], ignore_conflicts=True)
+
+
 def add_later(map_id: int, batch: dict[str, SourceCounts]) -> None:
     """On a thread of its own, so that no locate call waits for the database's write lock."""
 

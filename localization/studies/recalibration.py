@@ -107,7 +107,10 @@ def compare_maps(site: Site, report: Progress, first: int, second: int) -> Json:
             raise InputError("One of these maps has been removed, or all of its sessions have been withdrawn.")
         specs[name] = spec
     used = [session for spec in specs.values() for session in trials.sessions_of(spec)]
-    checks = spread([each.session for each in scored_checks(site) if follows(each.session, used)], MOST_COMPARED_CHECKS)
+    samples = site.traffic_samples.filter(pk__in=[each.traffic for each in maps.values() if each.traffic])
+    learned = list(samples.values_list("made_at", flat=True))
+    later = [each.session for each in scored_checks(site) if follows(each.session, used)]
+    checks = spread([each for each in later if all(at < each.started_at for at in learned)], MOST_COMPARED_CHECKS)
     found: dict[str, dict[Session, ByMethod]] = {name: {} for name in specs}
     for done, check in enumerate(checks):
         report(done / len(checks), f"Scoring {check.name} on both maps")

@@ -70,6 +70,9 @@ class Sample:
         """Labels that none of these scans heard are dropped too."""
         return Sample(self.scans.take(which).rename_sources({}), self.signature[which], self.spot[which])
 
+    def without(self, sources: Sequence[str]) -> Sample:
+        return replace(self, scans=self.scans.keep_sources(~np.isin(self.scans.sources, sources)))
+
     def thinned(self, scans_a_spot: ArrayLike, readings: int, order: Indices | None = None) -> Sample:
         """The first scans of each spot in `order`, else by signature. Past `readings`, the fullest spots lose most."""
         order = np.arange(len(self)) if order is None else order
