@@ -153,7 +153,9 @@ def between(site: Building) -> Iterator[Building]:
 def table() -> None:
     print("Error after learning, over that before. The last three are the worst of their trials, with and without")
     print("replaced sources. All columns but the first two are simulated from the real scans.\n")
-    print("| Building | Before | Real traffic | Replaced | Drifted | Parked | Outside | Nonsense |\n" + "|---" * 8 + "|")
+    print(
+        "| Building | Before | Real traffic | Replaced | Drifted | Parked | Outside | Nonsense |\n" + "|---" * 8 + "|"
+    )
     for site in buildings():
         aged = site.changed(replaced)
         ratios = [site.ratio(), aged.ratio(), site.changed(drifted).ratio()]

@@ -4,7 +4,7 @@ from localization.models import RadioMap
 
 
 class SourceCount(models.Model):
-    """All that is kept of live scans: how often a source was heard or missed. See `engine.vanished.SourceCounts`."""
+    """How often live scans heard or missed a source. See `engine.vanished.SourceCounts`."""
 
     map = models.ForeignKey(RadioMap, models.CASCADE, related_name="source_counts")
     source = models.CharField(max_length=100)
