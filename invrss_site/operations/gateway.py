@@ -1,35 +1,41 @@
 """Stands between the web server and Django, so that a client that goes silent holds up nobody else.
 
 Granian gives each request a thread, and that thread waits here until the body has arrived. Only whole requests then
-take one of Django's few turns, which also bounds the number of database connections.
+take one of Django's few turns, which also bounds the number of database connections. Downloads, event streams and
+WebSockets are sent from the request's own thread, after its turn.
 """
 
 import re
-from collections.abc import Callable, Iterable
+import signal
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from io import BytesIO
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIRequest
 from django.db import connection
+from django.http import FileResponse
+from granian.rsgi import Scope
 
 from invrss_site.database import query_seconds
+from invrss_site.operations import rsgi
+from invrss_site.operations.rsgi import Environ, Headers
+from invrss_site.web import streaming
 from invrss_site.web.failures import failure, outage
 from invrss_site.web.limits import MAX_BODY_BYTES
 
 # These answer from memory. They have turns of their own, so that slow pages cannot hold them up.
 FROM_MEMORY = re.compile(r"/healthz|/api/v1/sites/[^/]+/locate(/batch)?")
 MEMORY_TURNS, OTHER_TURNS = 16, 8
-# A body has stalled when a block of it takes longer than `settings.STALL_SECONDS`.
-BLOCK_BYTES = 16_384
 SPOOLED_FROM_BYTES = 2**18
+DOWNLOAD_BLOCK_BYTES = 2**16
 
-Environ = dict[str, Any]
-Start = Callable[[str, list[tuple[str, str]]], Any]
+# Django's response, and its headers with the cookies among them.
+Answer = tuple[Any, Headers]
 
 
 class BodyWanted(BaseException):
@@ -54,70 +60,87 @@ class Gateway:
             self.memory_turns.put(None)
         self.threads = ThreadPoolExecutor(OTHER_TURNS)
 
-    def __call__(self, environ: Environ, start: Start) -> Iterable[bytes]:
+    def __rsgi_init__(self) -> None:
+        """Granian calls `__rsgi_del__` only when every answer has ended, so open streams must hear the signal."""
+        stop: Any = signal.getsignal(signal.SIGTERM)
+
+        def end_streams_and_stop(*arguments: Any) -> None:
+            streaming.stopping.set()
+            stop(*arguments)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, end_streams_and_stop)
+
+    def __rsgi__(self, scope: Scope, blocking: Any) -> None:
+        # The blocking calls have no timeout, so the callbacks beneath them are used; pyproject.toml pins granian.
+        protocol = blocking._inner
+        environ = rsgi.environ_of(scope)
+        if streaming.WEBSOCKET in environ:
+            with closing(self._take_turn(environ, BytesIO())[0]) as response:
+                rsgi.answer_websocket(protocol, response)
+            return
+        response, headers = self._answer(environ, protocol)
+        if not response.streaming:
+            protocol.write_bytes(response.status_code, headers, response.content)
+            return
+        if isinstance(response, FileResponse):
+            response.block_size = DOWNLOAD_BLOCK_BYTES
+        with closing(connection), closing(response):
+            rsgi.send_stream(protocol, response.status_code, headers, () if scope.method == "HEAD" else response)
+
+    def _answer(self, environ: Environ, protocol: Any) -> Answer:
         length = int(environ.get("CONTENT_LENGTH") or 0)
         if not length and "HTTP_TRANSFER_ENCODING" not in environ:
-            return self._take_turn(environ, start)
+            return self._take_turn(environ, BytesIO())
         if length > MAX_BODY_BYTES:
             with suppress(BodyWanted):
-                return self._take_turn(environ | {"wsgi.input": Unsent()}, start)
+                return self._take_turn(dict(environ), Unsent())
         with BytesIO() if 0 < length < SPOOLED_FROM_BYTES else SpooledTemporaryFile(SPOOLED_FROM_BYTES) as body:
             try:
-                _receive(environ, body, length)
+                _receive(environ, protocol, body, length)
             except OSError as error:
-                return _refuse(environ, start, error)
-            return self._take_turn(environ, start)
+                return _refuse(environ, error)
+            return self._take_turn(environ, body)
 
-    def _take_turn(self, environ: Environ, start: Start) -> Iterable[bytes]:
+    def _take_turn(self, environ: Environ, body: Any) -> Answer:
+        environ["wsgi.input"] = body
         if not FROM_MEMORY.fullmatch(environ["PATH_INFO"]):
-            return self.threads.submit(self._ask_django, environ, start).result()
+            return self.threads.submit(self._ask_django, environ).result()
         self.memory_turns.get()
         try:
-            return self._ask_django(environ, start)
+            return self._ask_django(environ)
         finally:
             self.memory_turns.put(None)
             # These threads come and go by the hundred, so none may keep a connection.
             connection.close()
 
-    def _ask_django(self, environ: Environ, start: Start) -> Any:
+    def _ask_django(self, environ: Environ) -> Answer:
         query_seconds.set(settings.QUERY_SECONDS)
-        response = self.application(environ, start)
-        if response.streaming:
-            return response
-        response.close()
-        return [response.content]
+        headers: Headers = []
+        response = self.application(environ, lambda status, given: headers.extend(given))
+        if not response.streaming:
+            response.close()
+        return response, headers
 
 
-def _receive(environ: Environ, body: Any, length: int) -> None:
-    """Put `body`, filled, in the place of the request's stream."""
+def _receive(environ: Environ, protocol: Any, body: Any, length: int) -> None:
     most = length or MAX_BODY_BYTES + 1
-    while body.tell() < most and (block := _read(environ["wsgi.input"], min(BLOCK_BYTES, most - body.tell()))):
-        body.write(block)
+    for part in rsgi.body_parts(protocol):
+        body.write(part)
+        if body.tell() >= most:
+            break
     if body.tell() < length:
         raise TimeoutError
     # Django takes a body of unstated length for an empty one, and many HTTP clients send their JSON that way.
     if not length and body.tell() <= MAX_BODY_BYTES:
         environ["CONTENT_LENGTH"] = str(body.tell())
     body.seek(0)
-    environ["wsgi.input"] = body
 
 
-def _read(stream: Any, size: int) -> bytes:
-    # Granian's `read` has no timeout. This is the call that its own gevent adapter uses; pyproject.toml pins it.
-    arrived: SimpleQueue[bytes] = SimpleQueue()
-    cancel = stream._read_cb(size, arrived.put)
-    try:
-        return arrived.get(timeout=settings.STALL_SECONDS)
-    except Empty:
-        cancel()
-        raise TimeoutError from None
-
-
-def _refuse(environ: Environ, start: Start, error: OSError) -> list[bytes]:
-    request = WSGIRequest(environ)
+def _refuse(environ: Environ, error: OSError) -> Answer:
+    request = WSGIRequest(environ | {"wsgi.input": BytesIO()})
     if isinstance(error, TimeoutError):
         response = failure(request, 408, "The request stopped arriving, so nothing was done. Send it again.")
     else:
         response = outage(request, error) or failure(request, 500, f"The request was not stored: {error.strerror}.")
-    start(f"{response.status_code} {response.reason_phrase}", [*response.items(), ("Connection", "close")])
-    return [response.content]
+    return response, [*response.items(), ("Connection", "close")]

@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import Interfaces, PyRuntimes
 from granian.log import LogLevels
 
 from invrss_site import commands
 from invrss_site.operations.gateway import Gateway
 from invrss_site.operations.processes import end_with, end_with_supervisor
-from invrss_site.web import refreshing
+from invrss_site.web import refreshing, streaming
 
 # At once, in each process. Threads are started only as they are needed.
 MOST_REQUESTS = 1024
@@ -68,11 +68,12 @@ class Command(commands.Command):
             factory=True,
             address=host,
             port=port,
-            interface=Interfaces.WSGI,
+            # Its WSGI interface has no WebSockets.
+            interface=Interfaces.RSGI,
+            py_runtime=PyRuntimes.threading,
             workers=int(os.environ.get("INVRSS_WEB_PROCESSES") or min(os.cpu_count() or 1, 2)),
-            # Granian delivers the parts of a body on these threads too, so some must always be free.
-            blocking_threads=MOST_REQUESTS + 16,
-            backpressure=MOST_REQUESTS,
+            blocking_threads=MOST_REQUESTS + streaming.MOST_OPEN,
+            backpressure=MOST_REQUESTS + streaming.MOST_OPEN,
             respawn_failed_workers=True,
             workers_kill_timeout=2,
             # Its warning about many threads does not apply, as the gateway lets only a few of them run.
