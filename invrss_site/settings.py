@@ -99,6 +99,7 @@ INSTALLED_APPS = [
     "localization.robots",
     "localization.tracking",
     "localization.tracking.connections",
+    "localization.tracking.find3",
     "guideline",
 ]
 

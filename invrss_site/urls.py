@@ -20,6 +20,8 @@ APPS = [
     "localization.tracking",
     "localization.tracking.pages",
     "localization.tracking.connections",
+    "localization.tracking.streams",
+    "localization.tracking.find3",
     "guideline",
 ]
 

@@ -5,6 +5,8 @@ import re
 
 SECRETS = re.compile(
     r"(?<=invrss[0-9a-f]{6})[0-9a-f]{34}"  # an API key, past the start that the keys page shows
+    r"|(?:(?<=/location/)|(?<=/locations/)|(?<=/by_location/))\S+"  # a FIND3 family, which is a key or a code
+    r"|(?:(?<=/location_basic/)|(?<=/api/v1/devices/))\S+"
     r"|(?<=/join/)[\w-]+"  # an invitation
     r"|(?<=/reset/)[\w-]+/[\w-]+"  # a password link
     r"|(?<=://)[^/\s@:]*:[^/\s]+(?=@)"  # the password in a server's address

@@ -33,7 +33,7 @@ def take_scan(
     `heard.time` is by the server's clock, as taps are. `own_time` is by the scanner's.
     """
     lock_site(scanner.site)
-    survey = _survey_at(scanner, heard.time)
+    survey = survey_at(scanner, heard.time)
     if not (survey or location):
         refuse(scanner, cause := "Not stored: the scan has no location, and no survey sheet is using this scanner.")
         return False, cause
@@ -61,7 +61,7 @@ def take_scan(
     return True, "Kept until someone settles its floor and point on the site's Scanners page."
 
 
-def _survey_at(scanner: Scanner, time: datetime) -> TapSurvey | None:
+def survey_at(scanner: Scanner, time: datetime) -> TapSurvey | None:
     """A scanner that was out of range may bring a finished survey's scans, even under a new code."""
     own = Q(scanner=scanner)
     if scanner.paired_by_id:

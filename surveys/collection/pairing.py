@@ -29,6 +29,7 @@ from invrss_site.web.addresses import client_address
 from invrss_site.web.throttle import MAX_CALLERS, Throttle
 from surveys.collection.models import Scanner
 from surveys.models import Site
+from surveys.models.sites import Tracking
 
 # Lower case, as FIND3's app lower-cases what it sends, and with no letter that looks like a digit.
 ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
@@ -92,10 +93,14 @@ def refuse(scanner: Scanner, cause: str) -> None:
     Scanner.objects.filter(pk=scanner.pk).update(refusal=cause[:500], refused_at=timezone.now())
 
 
+def is_key(secret: str) -> bool:
+    """Otherwise it is meant as a code."""
+    return secret.startswith("invrss") or len(secret) > 2 * CODE_LENGTH
+
+
 def admit_scanner(request: Request, secret: str, device: str) -> Scanner:
     secret = secret.strip().lower()
-    is_key = secret.startswith("invrss") or len(secret) > 2 * CODE_LENGTH
-    scanner = _by_key(request, secret, device) if is_key else _by_code(request, secret, device)
+    scanner = _by_key(request, secret, device) if is_key(secret) else _by_code(request, secret, device)
     Scanner.objects.filter(pk=scanner.pk).update(heard_at=timezone.now())
     return scanner
 
@@ -109,11 +114,14 @@ def _by_key(request: Request, secret: str, device: str) -> Scanner:
             cause = "has been revoked" if meant.revoked_at else "was mistyped"
             refuse(known or _of_key(meant, ""), f"Its key {cause}. Nothing was stored.")
         raise
-    scanner = _of_key(key, device)
     if Action.SURVEY not in SCOPE_ACTIONS[key.scope]:
-        refuse(scanner, cause := f"A scanner needs a key of scope survey; this key's scope is {key.scope}.")
+        cause = f"A scanner needs a key of scope survey; this key's scope is {key.scope}."
+        if key.site.tracking == Tracking.OFF:
+            cause += " Tracking is off at this site."
+        # Not under the device's name, as it may be a person's phone that was meant to be tracked.
+        refuse(_of_key(key, ""), cause)
         raise exceptions.AuthenticationFailed(cause)
-    return scanner
+    return _of_key(key, device)
 
 
 def _key_meant(secret: str) -> ApiKey | None:
@@ -147,15 +155,21 @@ def _add(site: Site, **fields: Any) -> Scanner:
     return site.scanners.create(**fields)
 
 
-def _by_code(request: Request, code: str, device: str) -> Scanner:
+def scanner_of_code(request: Request, code: str) -> Scanner:
+    """The code may have expired. Asking pairs nothing."""
     address, digest, now = client_address(request), _digest(code), timezone.now()
     if not _tried.allows(address, digest) or _posts.wait((address, digest), POSTS_PER_MINUTE):
         raise exceptions.Throttled(None, "Too many codes or posts have come from this address. Wait ten minutes.")
-    paired = Scanner.objects.filter(code_digest=digest).select_related("site", "paired_by")
-    if (scanner := paired.first()) is None:
+    if (scanner := Scanner.objects.filter(code_digest=digest).select_related("site", "paired_by").first()) is None:
         slip = "A scanner on your network sent a wrong code. Check what you typed."
         Scanner.objects.filter(paired_from=address, code_expires_at__gt=now).update(refusal=slip, refused_at=now)
         raise exceptions.AuthenticationFailed("This is no survey key, and no code from a survey sheet.")
+    return scanner
+
+
+def _by_code(request: Request, code: str, device: str) -> Scanner:
+    scanner, now = scanner_of_code(request, code), timezone.now()
+    paired = Scanner.objects.filter(pk=scanner.pk)
     if scanner.expired or not _may_survey(scanner):
         cause = "The code is no longer valid. Get a new one on the survey sheet."
     elif paired.filter(heard_at=None).update(

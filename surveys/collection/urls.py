@@ -11,6 +11,8 @@ urlpatterns = [
     path(f"{SESSIONS}/<int:session_id>/scans", api.SessionScans.as_view(), name="api-session-scans"),
     path(f"{SESSIONS}/<int:session_id>/close", api.SessionClose.as_view(), name="api-session-close"),
     path("data", posting.Find3Data.as_view(), name="find3-data"),
+    path("learn", posting.FirstFindData.as_view(learning=True), name="find-learn"),
+    path("track", posting.FirstFindData.as_view(), name="find-track"),
     path("scanner/runs", posting.ToolRuns.as_view(), name="scanner-runs"),
     path("scanner.py", scanners.scanner_file, name="scanner-file"),
     path("pair", scanners.pair, name="pair"),

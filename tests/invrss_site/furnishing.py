@@ -50,6 +50,7 @@ def furnish(site, word="Plain"):
         "access_point_id": floor.access_points.create(name=word, x=1, y=1).pk,
         "alert_id": site.alerts.create(kind="below-target", message=word).pk,
         "device": device.name,
+        "family": site.slug,
         "floor_id": floor.pk,
         "invitation_id": site.invitations.get().pk,
         "job_id": Job.objects.create(site_id=site.pk, kind="refresh_site", title=word, state="failed").pk,

@@ -57,6 +57,8 @@ def test_no_generated_call_gives_a_500_or_an_answer_unlike_the_document(installa
             "--checks=not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
             # It answers 503 by design until the worker has started.
             "--exclude-path=/readyz",
+            # Its answer has no end.
+            "--exclude-path=/api/v1/sites/{slug}/events",
             *("--phases=examples,coverage,fuzzing", "--max-examples=15", "--seed=1", "--request-timeout=60"),
             *("--generation-database=none", "--suppress-health-check=all", "--no-color"),
         ],

@@ -3,6 +3,7 @@
 import copy
 import uuid
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import quote
 
 import pytest
@@ -66,7 +67,8 @@ def attempt(client, method, path):
             response = client.generic(method, path)
         else:
             response = client.post(path, FORM, "application/json") if "/api/" in path else client.post(path, FORM)
-        response.body = b"".join(response) if response.streaming else response.content
+        endless = response.get("Content-Type") == "text/event-stream"
+        response.body = b"".join(islice(response, 1 if endless else None))
         transaction.set_rollback(True)
     response.writes, client.cookies = writes, cookies
     return response
