@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from datetime import UTC, timedelta
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import OuterRef, Q, Subquery
 from django.utils import timezone
@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from invrss_site.accounts.access import Action, authorise_key
-from invrss_site.accounts.api import KeyAuthentication, admit_key
+from invrss_site.accounts.api import admit_key
 from invrss_site.accounts.models import ApiKey
 from invrss_site.errors import Refusal
 from localization.tracking import reading
@@ -44,23 +44,20 @@ def last_position(site: Site, device: str) -> Row | None:
     return next((row for row in rows if row["device"] == device), rows[0] if rows else None)
 
 
-class FamilyAuthentication(KeyAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, ApiKey]:
-        family = request.parser_context["kwargs"]["family"].strip().lower()
-        if KEY.fullmatch(family) or "Authorization" not in request.headers:
-            return None, admit_key(request, family)
-        return super().authenticate(request)
-
-
 class Find3Read(TrackingView):
-    authentication_classes = (FamilyAuthentication,)
-
     def check_permissions(self, request: Request) -> None:
-        assert isinstance(request.auth, ApiKey)
-        self.key, family = request.auth, self.kwargs["family"].strip().lower()
-        self.site = authorise_key(self.key, self.key.site.slug if KEY.fullmatch(family) else family, Action.TRACK)
+        family = self.kwargs["family"].strip().lower()
+        if KEY.fullmatch(family) or "Authorization" not in request.headers:
+            self.key = admit_key(request, family)
+            family = self.key.site.slug
+        else:
+            self.key = cast(ApiKey, request.auth)
+        self.site = authorise_key(self.key, family, Action.TRACK)
         if self.site.tracking != Tracking.ON:
             raise Refusal(NO_POSITIONS)
+
+    def perform_authentication(self, request: Request) -> None:
+        """The header is read only where the address holds no key."""
 
     def handle_exception(self, exc: Exception) -> Response:
         """Scripts look at `success` and `message`. As in FIND3, having nothing to tell is no HTTP error."""

@@ -157,6 +157,13 @@ def test_only_a_track_key_reads_and_no_family_reaches_the_log(tracked, keys):
             assert family not in Formatter().format(logging.makeLogRecord({"msg": f"GET {address} {status}"}))
 
 
+def test_the_key_may_travel_in_a_header_with_the_sites_slug_as_the_family(tracked, keys, keyed):
+    post(keys["locate"])
+    assert keyed("track").get("/api/v1/devices/office").json()["devices"] == ["phone"]
+    refused = [("track", "elsewhere"), ("read", "office")]
+    assert [keyed(scope).get(f"/api/v1/devices/{slug}").status_code for scope, slug in refused] == [404, 403]
+
+
 def test_a_forgotten_device_leaves_no_scanner_or_receipt(tracked, keys, read):
     post(keys["survey"])
     forget(tracked, "phone", "test")
