@@ -10,6 +10,7 @@ class GuidelineConfig(AppConfig):
         from surveys import changes
 
         changes.changed.connect(_follow)
+        changes.rescaled.connect(_follow_scale)
 
 
 def _follow(site: Any, **signal: Any) -> None:
@@ -17,3 +18,9 @@ def _follow(site: Any, **signal: Any) -> None:
     from guideline import scenarios
 
     scenarios.follow_site(site)
+
+
+def _follow_scale(floor: Any, stretch: Any, carry: bool, **signal: Any) -> None:
+    from guideline.accepting.rescaling import follow_scale
+
+    follow_scale(floor, stretch, carry)

@@ -39,10 +39,8 @@ class Scenario(models.Model):
     # The last suggestion missed the target, and nothing has changed since.
     out_of_reach = models.BooleanField(default=False)
     updated_at = models.DateTimeField(auto_now=True)
+    # It cannot be changed while it has an `Acceptance`, even one that a later plan has replaced.
     accepted_at = models.DateTimeField(null=True)
-    # The site's name for each point of the plan, and the ids of those that accepting it created.
-    point_names = models.JSONField(default=list)
-    created_points = models.JSONField(default=list)
 
     class Meta:
         ordering = ["-updated_at"]
@@ -52,6 +50,37 @@ class Scenario(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("scenario", args=[self.floor.site.slug, self.pk])
+
+
+class Acceptance(models.Model):
+    """A scenario as it was put on its floor, which outlasts the scenario. A floor's latest is the one in force."""
+
+    floor = models.ForeignKey(Floor, models.CASCADE, related_name="acceptances")
+    scenario = models.ForeignKey(Scenario, models.SET_NULL, null=True, related_name="acceptances")
+    name = models.CharField(max_length=100)
+    accepted_at = models.DateTimeField()
+    # Surveys from then on measure it. Null where the floor had none before.
+    counts_from = models.DateTimeField(null=True)
+    # The scenario's own, and the figures of its forecast. That is null once the scans that it replayed are deleted.
+    brief = models.JSONField()
+    evidence = models.JSONField(null=True)
+    forecast = models.JSONField(null=True)
+    hours = models.FloatField()
+    # [x, y, id] of each access point to install, and the ids of the points to survey.
+    spots = models.JSONField()
+    points = models.JSONField()
+    # What it changed, for `guideline.accepting.applying.Reversal`.
+    undo = models.JSONField()
+    # False for one from a release that put only points on the floor. Its spots have no ids.
+    complete = models.BooleanField(default=True)
+    # The floor's scale has been corrected since.
+    rescaled = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Part(models.Model):

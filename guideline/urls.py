@@ -14,5 +14,7 @@ urlpatterns = [
     path(f"{SCENARIO}/drawing", scenario.drawing, name="scenario-drawing"),
     path(f"{SCENARIO}/settings", scenario.settings, name="scenario-settings"),
     path(f"{SCENARIO}/accept", accepting.accept, name="accept-scenario"),
+    path("sites/<slug:slug>/floors/<int:floor_id>/installation", accepting.installer_sheet, name="installer-sheet"),
+    path("sites/<slug:slug>/floors/<int:floor_id>/installation/undo", accepting.undo, name="undo-plan"),
     path(f"{SCENARIO}/delete", scenario.delete, name="delete-scenario"),
 ]

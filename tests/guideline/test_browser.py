@@ -19,7 +19,6 @@ def test_the_theory_follows_its_sliders(page):
     assert "78.2%" not in page.inner_text("#answer")
 
 
-@pytest.mark.usefixtures("quick_forecasts")
 def test_a_floor_is_drawn_and_its_access_points_are_dragged(page, site):
     brief = PlanInputs([[0, 0], [20, 0], [20, 10], [0, 10]], spacing_m=5, target=0.6, most_added=4, scans=5)
     scenario = scenarios.create(site.floors.create(name="1"), "Draft", brief)
@@ -63,3 +62,23 @@ def test_a_floor_is_drawn_and_its_access_points_are_dragged(page, site):
     page.get_by_role("button", name="Erase").click()
     x, y = at(*(added := scenario.brief["added"])[0])
     assert saved(lambda: page.mouse.click(x, y - 12))["added"] == added[1:]
+
+
+def test_the_theory_keeps_a_typed_margin_and_shows_no_answer_to_other_inputs(page):
+    page.goto(f"{page.base}/theory")
+    page.get_by_label("Margin, γ", exact=True).fill("0.3")
+    page.get_by_label("Separability, λ", exact=True).fill("2")
+    page.wait_for_url("**separability=2&margin=0.3&*")
+    page.get_by_label("Separability, λ", exact=True).fill("0.4")
+    page.wait_for_selector("#answer:has-text('at most half the separability')")
+    assert page.locator("#charts").is_hidden()
+
+    page.route("**/theory?*", lambda route: route.abort())
+    page.get_by_label("Separability, λ", exact=True).fill("3")
+    page.wait_for_selector("#failed:visible")
+    assert page.locator("#answer").is_hidden() and page.locator("#findings").is_hidden()
+    page.unroute("**/theory?*")
+    page.get_by_role("button", name="Try again").click()
+    page.wait_for_url("**separability=3&margin=0.3&*")
+    assert page.locator("#answer .lead").is_visible() and page.locator("#charts").is_visible()
+    page.problems[:] = [problem for problem in page.problems if "ERR_FAILED" not in problem]
