@@ -6,7 +6,7 @@ const MOST_DETAILED = 250;
 // How far the view reaches beyond a marker that it had to widen for, in metres.
 const ROOM_M = 5;
 
-export const floorName = ({ building, title }) => (building ? `${building}, ${title}` : title);
+const floorName = ({ building, title }) => (building ? `${building}, ${title}` : title);
 
 // The corners of the box around some spots, as a line that is not drawn but is kept in view.
 export function frameOf(spots) {

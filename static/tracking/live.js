@@ -34,6 +34,12 @@ function fill(id, content, draw) {
   holder.drawn = key;
 }
 
+// A text keeps the most room that it has needed, or the map below it would jump.
+function say(id, text) {
+  const holder = Object.assign(byId(id), { textContent: text });
+  holder.style.minHeight = `${holder.offsetHeight}px`;
+}
+
 const nameButton = (name) => button(name, () => follow(name), "btn btn-link device-name");
 
 function drawFound({ found, more }) {
@@ -85,7 +91,9 @@ function drawFloor(answer) {
   const markers = dots.place(placed, chosen?.name);
   view.show(tracking === "on" ? ground : { ...ground, zones: ground.zones.map(counted) }, markers);
   const selected = markers.find((marker) => marker.selected);
-  if (selected && sought) view.plan.reveal(selected);
+  // The view keeps up with a device that walks out of it, and not with one that the user has panned away from.
+  const inView = ({ x, y }) => view.plan.map.getBounds().contains([y, x]);
+  if (selected && (sought || (selected.from && inView(selected.from))) && !inView(selected)) view.plan.reveal(selected);
   sought = false;
   dots.glide();
   drawn = { devices, counts };
@@ -100,10 +108,10 @@ function onAnswer(answer) {
   answeredAt = new Date();
   byId("trouble").hidden = true;
   byId("live").classList.remove("stale");
-  byId("answer").textContent = answer.sentence;
+  say("answer", answer.sentence);
   byId("no-devices").hidden = answer.ever;
   byId("chosen").hidden = !answer.about;
-  byId("about").textContent = answer.about;
+  say("about", answer.about);
   fill("chosen-actions", answer.chosen?.name ?? null, drawChosen);
   fill("found", { found: answer.found, more: answer.more }, drawFound);
   listFloors(byId("floor"), answer.floors, answer.floor, ({ count }) => ` (${count.toLocaleString("en")})`);

@@ -1,13 +1,13 @@
 // A device's history, replayed on the plan. The page brings its positions as columns, oldest first.
 import { byId, pageData } from "../editor/dom.js";
-import { FloorView, floorName, frameOf } from "./floor-view.js";
+import { FloorView, frameOf } from "./floor-view.js";
 
 const TRAIL_S = 30;
 // A device that stood still has few positions, and moved only just before the next one.
 const MOVE_S = 10;
 // A longer way is a scribble, and slow to draw.
 const LONGEST_WAY = 2000;
-const { name, timeZone, floors, grounds, zones, track } = pageData();
+const { name, timeZone, grounds, zones, track } = pageData();
 const { seconds } = track;
 const lastBeforeSilence = new Set(track.silences);
 const view = new FloorView(byId("plan"));
@@ -19,7 +19,7 @@ const joined = (index) => track.x[index] !== null && track.x[index + 1] != null 
 let [moment, frame] = [seconds[0], 0];
 
 // Each floor's stretches of the whole way.
-const ways = new Map(floors.map(({ id }) => [id, []]));
+const ways = new Map(Object.values(grounds).map(({ id }) => [id, []]));
 seconds.forEach((_, index) => {
   const way = ways.get(track.floor[index]);
   if (track.x[index] === null) return;
@@ -45,8 +45,8 @@ function show(time) {
   moment = Math.max(seconds[0], Math.min(time, seconds.at(-1)));
   slider.value = Math.ceil(moment - seconds[0]);
   const index = indexAt(moment);
-  const floor = floors.find(({ id }) => id === track.floor[index]);
-  const place = [zones[track.zone[index]], floorName(floor)].filter(Boolean).join(", ");
+  const [floor, zone] = [grounds[track.floor[index]], zones[track.zone[index]]];
+  const place = zone ? `${zone} (${floor.title})` : floor.title;
   byId("when").textContent = slider.ariaValueText = clock.format(1000 * moment);
   byId("where").textContent = isSilent(index) ? `Silent. Last heard: ${place}` : place;
   const placed = track.x[index] !== null;
@@ -58,7 +58,7 @@ function show(time) {
     for (const axis of ["x", "y"]) marker[axis] += share * (track[axis][index + 1] - marker[axis]);
   }
   for (let back = index - 1; back >= 0 && joined(back) && moment - seconds[back] < TRAIL_S; back--) marker.trail.unshift(spot(back));
-  view.show(grounds[floor.id], [marker], ways.get(floor.id));
+  view.show(floor, [marker], ways.get(floor.id));
 }
 
 function pause() {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from invrss_site.web.figures import Json
 from surveys.editor.drawing import backdrop
 from surveys.models import Floor
-from surveys.place_labels import floor_title
+from surveys.place_labels import floor_title, place_label
 
 MOST_POINTS_SHOWN = 2000
 
@@ -27,6 +27,5 @@ def ground(floor: Floor) -> Json:
     }
 
 
-def place_name(floor: Floor, zone: str | None) -> str:
-    """Such as "Ward 3, North, Floor 2"."""
-    return ", ".join(filter(None, (zone, str(floor.building or ""), floor_title(floor.short_name))))
+def place_name(floor: Floor, zone: str) -> str:
+    return place_label(floor.name, zone, with_floor=True) if zone else str(floor)

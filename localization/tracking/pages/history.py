@@ -16,7 +16,7 @@ from localization.tracking.floors import FloorFinder
 from localization.tracking.forgetting import REPEATS_KEPT
 from localization.tracking.models import Position
 from localization.tracking.pages import words
-from localization.tracking.pages.grounds import floor_choices, ground, place_name
+from localization.tracking.pages.grounds import ground, place_name
 from localization.tracking.presence import REPEAT_SECONDS
 from surveys.models import Floor, Site
 
@@ -78,7 +78,6 @@ class DeviceHistory:
         numbers = {zone: number for number, zone in enumerate(dict.fromkeys(zones))}
         floors = [self.floors[pk] for pk in set(floor_ids)]
         return {
-            "floors": floor_choices(floors),
             "grounds": {floor.pk: ground(floor) for floor in floors},
             "zones": list(numbers),
             "track": {

@@ -19,6 +19,8 @@ MOST_DRAWN = 25
 LONGEST_BY_HOUR = timedelta(days=15)
 LONGEST_LABEL = 28
 HOUR = timedelta(hours=1)
+# Above the figure, as on a phone the zones' names take half of the width.
+COLOUR_BAR = {"orientation": "h", "thickness": 10, "lenmode": "pixels", "len": 150, "x": 1, "xanchor": "right"}
 NO_VISITS = {"entries": 0, "stays": 0, "mean_dwell_s": None, "peak": 0}
 
 
@@ -96,14 +98,15 @@ def over_time(rows: Sequence[Row], hours: QuerySet[ZoneHour], floors: Mapping[in
         "z": [[peaks.get((row["floor_id"], row["zone"], each), 0) for each in columns] for row in drawn],
         "colorscale": WEAK_TO_STRONG,
         "zmin": 0,
+        "zmax": most,
         "ygap": 2,
-        "colorbar": {"thickness": 12, "dtick": 1 if most < 6 else None},
+        "colorbar": COLOUR_BAR | {"dtick": 1 if most < 6 else None},
         "hovertemplate": "%{y}<br>%{x}<br>At most %{z} at once<extra></extra>",
     }
     layout = {
-        "xaxis": {"type": "date" if len(columns) > 6 else "category", "showgrid": False},
+        "xaxis": {"type": "date" if len(columns) > 1 else "category", "showgrid": False},
         "yaxis": _zone_axis(drawn),
-        "height": 110 + 24 * max(len(drawn), 4),
+        "height": 130 + 24 * len(drawn),
     }
     table = (
         [timezone.localtime(hour).isoformat(), floors[pk].building, floors[pk].short_name, *figures]

@@ -12,7 +12,7 @@ from localization.tracking.floors import FloorFinder
 from localization.tracking.models import ZoneHour
 from localization.tracking.pages import words
 from localization.tracking.pages.finding import Sighting, matching, sightings
-from localization.tracking.pages.grounds import floor_choices, ground, place_name
+from localization.tracking.pages.grounds import floor_choices, ground
 from localization.tracking.presence import Presence
 from localization.tracking.recording import kept_since
 from surveys.models import Floor, Site
@@ -69,7 +69,7 @@ def _sentence(floor: Floor, on_floor: Mapping[Floor, list[Presence]], counts: Co
     here, total = len(on_floor[floor]), sum(map(len, on_floor.values()))
     said = f"{words.devices_are(total)} on the site now"
     if total and len(on_floor) > 1:
-        said += f", {f'{here:,}' if here else 'none'} of them on {place_name(floor, None)}"
+        said += f", {f'{here:,}' if here else 'none'} of them on {floor}"
     if zone := max(sorted(filter(None, counts)), key=lambda zone: counts[zone], default=None):
         said += f". The fullest zone here is {zone}, with {counts[zone]:,}"
     return f"{said}." + f" The map draws {MOST_DRAWN:,} of them; search finds any." * (here > MOST_DRAWN)
@@ -101,7 +101,7 @@ def _found(site: Site, search: str, live: Collection[str | None]) -> Json:
     names = list(matching(site, search).values_list("name", flat=True)[: MOST_FOUND + 1])
     return {
         "found": [
-            {"name": each.name, "place": each.place + " (silent)" * (each.name not in live)}
+            {"name": each.name, "place": each.place + ", silent" * (each.name not in live)}
             for each in sightings(site, names[:MOST_FOUND])
         ],
         "more": len(names) > MOST_FOUND,

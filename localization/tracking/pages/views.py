@@ -21,7 +21,6 @@ from localization.tracking import forgetting, reading
 from localization.tracking.floors import FloorFinder
 from localization.tracking.pages import history, occupancy, words
 from localization.tracking.pages.finding import Sighting, matching, sightings
-from localization.tracking.pages.grounds import place_name
 from localization.tracking.pages.snapshot import snapshot
 from localization.tracking.pages.spans import SpanForm, in_address
 from surveys.formats.notes import counted
@@ -134,7 +133,7 @@ def occupancy_page(request: HttpRequest, site: Site) -> HttpResponse:
     form, every = SpanForm(request.GET, timezone.now() - timedelta(days=1)), FloorFinder(site).floors
     floors = {floor.pk: floor for floor in every if str(floor.pk) == request.GET.get("floor")}
     context: Json = _first_steps(request, site) | {"form": form, "floor": next(iter(floors), None)}
-    context["floors"] = {floor.pk: place_name(floor, None) for floor in every}
+    context["floors"] = every
     if not form.is_valid():
         return render(request, "tracking/occupancy.html", context)
     floors = floors or {floor.pk: floor for floor in every}

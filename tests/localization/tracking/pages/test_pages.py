@@ -100,8 +100,8 @@ def test_search_finds_silent_devices_and_the_exact_name_first_but_nothing_expire
     put(tracked, "old cart", (8 * 86400, "East"))
     now = owner.get(f"{LIVE}/now", {"q": " CART", "device": "cart"}).json()
     assert now["found"] == [
-        {"name": "cart", "place": "East, Floor 1 (silent)"},
-        {"name": "a cart", "place": "West, Floor 1"},
+        {"name": "cart", "place": "East (Floor 1), silent"},
+        {"name": "a cart", "place": "West (Floor 1)"},
     ]
     assert now["chosen"]["silent"] and len(now["devices"]) == 1
     assert "old cart" not in owner.get(f"{LIVE}/devices").text
