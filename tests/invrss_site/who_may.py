@@ -109,6 +109,8 @@ WHO_MAY = {
     "scenario-drawing": PLANNERS,
     "scenario-settings": PLANNERS,
     "accept-scenario": PLANNERS,
+    "installer-sheet": (MEMBERS, SURVEYORS),
+    "undo-plan": PLANNERS,
     "delete-scenario": PLANNERS,
     # Managing
     "activity": MEMBERS,
