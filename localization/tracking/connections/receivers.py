@@ -19,9 +19,8 @@ from localization.live.locating import locate
 from localization.live.serving import NoMap
 from localization.tracking.connections.models import FixedReceiver, Listening
 from localization.tracking.connections.tags import survey_scan, tag_address
-from localization.tracking.following import warn
 from localization.tracking.presence import key_of
-from localization.tracking.store import STORE_ERRORS, shared
+from localization.tracking.store import shared
 from localization.tracking.store.base import GATHERED_SECONDS
 from surveys.api_scans import MAX_READINGS, are_levels
 from surveys.formats.limits import MAX_LABEL_LENGTH
@@ -74,11 +73,7 @@ def report(site: Site, receiver: Any, heard: Any) -> int:
     followed = [
         (who, source_kind(address), level) for address, level in heard.items() if (who := _who(site, copy, address))
     ]
-    try:
-        shared().gather(site.pk, orjson.dumps([time.time(), name, site.tracking, followed]))
-    except STORE_ERRORS as error:
-        warn(error)
-        return 0
+    shared().gather(site.pk, orjson.dumps([time.time(), name, site.tracking, followed]))
     _reported[site.pk] = time.monotonic()
     return len(followed)
 
@@ -131,8 +126,7 @@ def close_windows() -> None:
             del _reported[pk]
             drop_copy(pk)
         else:
-            with suppress(*STORE_ERRORS):
-                close_window(sites[pk], _copy_of(sites[pk]).window_s)
+            close_window(sites[pk], _copy_of(sites[pk]).window_s)
 
 
 def close_window(site: Site, older_than_s: float) -> None:
@@ -157,7 +151,7 @@ def close_window(site: Site, older_than_s: float) -> None:
     if site.tracking != Tracking.OFF:
         with suppress(NoMap):
             for device, scan in scans.items():
-                locate(site, [scan], device=device)
+                locate(site, [scan], device=device, sender="receivers")
 
 
 def _source(receiver: str, kind: str) -> str:

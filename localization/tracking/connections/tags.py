@@ -19,7 +19,7 @@ from surveys.collection.scanner.tools import Heard
 from surveys.formats import limits
 from surveys.formats.notes import counted
 from surveys.formats.survey import Survey
-from surveys.labels import beacon_label
+from surveys.labels import MAC, beacon_label
 from surveys.models import Site
 from surveys.scans import Scans
 
@@ -38,7 +38,8 @@ def read_tags(text: str) -> dict[str, str]:
     for number, line in enumerate(text.splitlines(), 1):
         if found := _LINE.match(line.strip("\ufeff \t")):
             address, where = tag_address(found[1]), f"Line {number}"
-            if not re.search(r"\d|:", address):
+            # A heading, or the columns the wrong way round.
+            if not re.fullmatch(MAC, address) and (address.isalpha() or re.search(MAC, found[2])):
                 raise InputError(f"{where} must begin with an address, such as 02:00:00:00:00:01, and then the name.")
             device = limits.checked_label(" ".join(found[2].strip("\"',;\t ").split()) or address, where)
             if listed.setdefault(limits.checked_label(address, where), device) != device:

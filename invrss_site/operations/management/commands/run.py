@@ -9,6 +9,7 @@ from django.conf import settings
 from filelock import FileLock, Timeout
 
 from guideline.demo import demo_site
+from guideline.demo_traffic import walk_forever
 from guideline.tasks import create_demo
 from invrss_site import commands, database
 from invrss_site.errors import Refusal
@@ -54,6 +55,8 @@ class Command(commands.Command):
         with Supervisor(processes, names) as supervisor:
             self.greet("127.0.0.1" if host in EVERY_ADDRESS else bracketed(host), port)
             threading.Thread(target=schedule_forever, daemon=True).start()
+            if demo:
+                threading.Thread(target=walk_forever, daemon=True).start()
             supervisor.watch()
 
     def greet(self, host: str, port: int) -> None:

@@ -3,6 +3,7 @@
 import logging
 import ssl
 import time
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -17,8 +18,6 @@ from localization.tracking.connections.mqtt import inbox
 from localization.tracking.connections.mqtt.broker import Broker
 from localization.tracking.connections.mqtt.retained import retained_filters, retained_of
 from localization.tracking.connections.mqtt.topics import topic
-from localization.tracking.following import warn
-from localization.tracking.store import STORE_ERRORS
 from surveys.models.sites import Tracking
 
 logger = logging.getLogger(__name__)
@@ -74,13 +73,11 @@ class Bridge:
             # With no goodbye, the broker publishes the will.
             stream.close()
 
-    def _guarded(self, work: Any, *arguments: Any) -> None:
+    def _guarded(self, work: Callable[..., None], *arguments: Any) -> None:
         try:
             work(*arguments)
         except (DatabaseError, InterfaceError):
             connection.close()
-        except STORE_ERRORS as error:
-            warn(error)
         except Exception:
             logger.exception("The MQTT bridge failed in %s", work.__name__)
 
@@ -112,13 +109,13 @@ class Bridge:
     def _tick(self) -> None:
         close_old_connections()
         self._read_links()
+        self._report()
         publishing = [link for link in self.links.values() if link.publish != MqttLink.Publish.NOTHING]
         self.cursors = {link.site_id: self._pass_on(link) for link in publishing}
         if (started := time.monotonic()) >= self.review_at:
             self._review(publishing)
             # A large site must leave time for its scans.
             self.review_at = time.monotonic() + max(REVIEW_SECONDS, 10 * (time.monotonic() - started))
-        self._report()
 
     def _read_links(self) -> None:
         self.links = {link.site.slug: link for link in MqttLink.objects.select_related("site")}

@@ -64,7 +64,7 @@ class Inbox:
         else:
             scans = checked_scans(document)
             device, taken_at = checked_device(document | {"device": unquote(name)}, link.site)
-            locate(link.site, scans, device=device, time=taken_at)
+            locate(link.site, scans, device=device, time=taken_at, sender="mqtt")
 
     def _admit(self, secret: str, topic: str, signed_at: int, given: bytes, body: bytes) -> None:
         now = time.time()
