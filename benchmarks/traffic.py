@@ -26,8 +26,9 @@ from localization.engine.traffic.thresholds import THRESHOLDS, Thresholds
 from surveys.scans import Scans
 
 TRIED = {
-    "scans_per_surveyed": (3, 12),
+    "scans_per_surveyed": (5, 20),
     "renewed_share": (0.125, 0.5),
+    "outdated_share": (0.1, 1.0),
     "fewest_readings": (5, 20),
     "steady_db": (4.5, 8.0),
     "explained_share": (0.05, 0.3),
@@ -39,7 +40,9 @@ TRIED = {
 }
 # In the fit, a loss beyond the tolerated one counts this many times as much as a gain.
 TOLERATED, HARM_WEIGHT = 1.03, 10
-FLOOD_SCANS, PARKED_SPOTS = 3000, 3
+# The others are slow to build, or have too few checks to reach their surveys' spots.
+FITTED_ON = ("library", "office", "tut3", "robot", "phones", "rooms")
+FLOOD_SCANS, PARKED_SPOTS = 1500, 3
 
 Batches = Sequence[Scans]
 
@@ -66,8 +69,17 @@ class Building:
 
     def ratio(self, traffic: Batches | None = None, thresholds: Thresholds = THRESHOLDS) -> float:
         lesson = learn(self.surveyed, self.traffic if traffic is None else traffic, thresholds)
-        learned = learned_map(self.calibration, self.surveyed, lesson, cases.parameters_without(self.name))
-        return self.error(learned) / self.before if lesson.learning else 1.0
+        if not lesson.learning:
+            return 1.0
+        if (key := lesson.scans.signatures().tobytes()) not in self.errors:
+            learned = learned_map(self.calibration, self.surveyed, lesson, cases.parameters_without(self.name))
+            self.errors[key] = self.error(learned)
+        return self.errors[key] / self.before
+
+    @cached_property
+    def errors(self) -> dict[bytes, float]:
+        """By lesson, as many settings give the same."""
+        return {}
 
     def changed(self, change: Callable[[Scans], Scans]) -> Building:
         return replace(self, traffic=list(map(change, self.traffic)), checks=change(self.checks))
@@ -183,7 +195,7 @@ def fit() -> None:
     settings = {"as shipped": THRESHOLDS}
     settings |= {f"{name} = {value}": replace(THRESHOLDS, **{name: value}) for name in TRIED for value in TRIED[name]}
     costs: dict[str, np.ndarray] = {}
-    for site in buildings():
+    for site in (each for each in buildings() if each.name in FITTED_ON):
         aged = site.changed(replaced)
         trials = [(each, None) for each in (site, aged, site.changed(drifted), *outside(aged))]
         trials += [(aged, next(parked(aged))), (aged, [aged.traffic[-1].take(slice(len(aged.traffic[-1]) // 2))])]

@@ -19,6 +19,7 @@ APPS = [
     "localization.robots",
     "localization.tracking",
     "localization.tracking.pages",
+    "localization.tracking.learning",
     "localization.tracking.connections",
     "localization.tracking.streams",
     "localization.tracking.find3",
@@ -52,6 +53,7 @@ MENU = {
         ("scanners", "Scanners", Action.VIEW),
         ("robot-requests", "Robot requests", Action.VIEW),
         ("maps", "Radio maps", Action.VIEW),
+        ("traffic", "Learning from traffic", Action.VIEW),
         ("activity", "Background work", Action.VIEW),
     ],
     "Floors and points": [

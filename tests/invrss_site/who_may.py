@@ -94,6 +94,7 @@ WHO_MAY = {
     "offered-sources": MEMBERS,
     "sources": (MEMBERS, SURVEYORS),
     "maps": (MEMBERS, PLANNERS),
+    "traffic": (MEMBERS, PLANNERS),
     "map-rule": PLANNERS,
     "clear-doubts": SURVEYORS,
     "enter-replacement": SURVEYORS,

@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 from localization.engine.answers import LOCATED
 from localization.engine.methods.graded.arrays import Indices
 from localization.engine.radio_map import Fingerprints
+from localization.engine.source_changes import SPARSE_REACH, is_silent
 from localization.engine.studies.sampling import ranks
 from localization.engine.traffic.evidence import Evidence, place
 from localization.engine.traffic.thresholds import THRESHOLDS, Thresholds
 from surveys.scans import Scans
 
-MOST_READINGS, MOST_SCANS_A_POINT = 2_000_000, 72
+MOST_READINGS, MOST_SCANS_A_POINT = 2_000_000, 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,8 @@ def take_in(kept: Sample, batch: Sample, surveyed: Fingerprints, thresholds: Thr
     batch = replace(batch, scans=batch.scans.keep_sources(lasting))
 
     point = place(surveyed, kept.scans).point.astype(np.int64)
-    both = Sample.join([replace(kept, spot=point).take(point >= 0), batch])
+    kept = replace(kept, spot=point).take(point >= 0)
+    both = Sample.join([kept.take(~_outdated(kept, batch, thresholds)), batch])
     room = np.minimum(thresholds.scans_per_surveyed * surveyed.scan_counts, MOST_SCANS_A_POINT)[both.spot]
     # A point takes its share of new scans first, then the old ones, and then further new ones while it has room.
     shuffled = np.random.default_rng(batch.signature[0]).permutation(len(both))
@@ -107,3 +109,14 @@ def take_in(kept: Sample, batch: Sample, surveyed: Fingerprints, thresholds: Thr
     first = ranks(2 * both.spot[shuffled] + fresh)[0] < thresholds.renewed_share * room[shuffled]
     turn = np.where(fresh, np.where(first, 0, 2), 1)
     return both.thinned(room, MOST_READINGS, shuffled[np.argsort(turn, kind="stable")])
+
+
+def _outdated(kept: Sample, batch: Sample, thresholds: Thresholds) -> NDArray[np.bool_]:
+    """Scans have no date, but one that heard many sources that have since gone silent is from before a change."""
+    scans, points = kept.scans, max(kept.spot.max(initial=0), batch.spot.max()) + 1
+    then, now = (np.bincount(each.spot, minlength=points)[kept.spot] for each in (kept, batch))
+    due = np.bincount(scans.source, (now / then)[scans.scan], len(scans.sources))
+    heard = dict(zip(batch.scans.sources, np.bincount(batch.scans.source).tolist(), strict=True))
+    gone = [is_silent(each, heard.get(label, 0), SPARSE_REACH) for label, each in zip(scans.sources, due, strict=True)]
+    missed = np.bincount(scans.scan, np.array(gone, float)[scans.source], len(scans))
+    return (now > 0) & (missed > thresholds.outdated_share * np.diff(scans.offsets))

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Thresholds:
     # A point keeps this many scans of traffic for each of its surveyed ones, and one batch replaces at most this share.
-    scans_per_surveyed: int = 6
+    scans_per_surveyed: int = 10
     renewed_share: float = 0.25
+    # A kept scan goes when this share of its readings are of sources that traffic no longer hears.
+    outdated_share: float = 0.2
     # A source is judged once this many scans have heard it.
     fewest_readings: int = 10
     # A fixed source varies at one point by at most this deviation, and the point explains this share of its variance.

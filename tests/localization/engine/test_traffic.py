@@ -73,7 +73,7 @@ def test_traffic_that_shows_no_change_of_the_whole_area_leaves_the_map_as_it_is(
 def test_a_flood_at_one_point_takes_only_that_points_room():
     before = take_in(EMPTY, Sample.of(refitted("2024-04-01")), SURVEYED)
     after = take_in(before, Sample.of(refitted("2024-04-02", points=["Lab"], scans=3000)), SURVEYED)
-    assert np.bincount(after.spot).tolist() == [20, 20, 60, 20, 20, 20]
+    assert np.bincount(after.spot).tolist() == [20, 20, 100, 20, 20, 20]
 
 
 def test_a_sample_holds_no_hotspot_and_is_the_same_whoever_sent_it_in_whatever_order():
