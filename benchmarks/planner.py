@@ -1,45 +1,47 @@
-"""How far the planner's forecasts are from real surveys, how good its placement is, and how long a large floor takes.
+"""How far forecasts of the mean error are from real surveys. Each building is judged by a model fitted without it.
 
-Run: python -m benchmarks.planner [replay] [survey-free] [added] [placement] [speed]
+Run: python -m benchmarks.planner [survey-free] [taken-away] [replay] [surveyed]
 """
 
 from __future__ import annotations
 
 import sys
-import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import spearmanr
 
-from benchmarks.planner_presets import CASES, OWN_PEAK_DBM, RealFloor, on_floor, read_case, read_surveys, real_floors
-from guideline.engine import ageing, demo_building, geometry, plan, replay, trials
-from guideline.engine.brief import PlanInputs
-from guideline.engine.forecast import NOWHERE, SimulatedFloor, SurveyedFloor, suggest
-from guideline.engine.presets import CREDIT, PRESETS
-from guideline.engine.propagation import Floats, Wall
+from benchmarks import cases
+from benchmarks.planner_cases import NAMES, building, only, some, surveys, trial
+from benchmarks.planner_fit import without
+from guideline.engine import ageing, geometry, replay
+from guideline.engine.effort import STANDING, distinct_spots
+from guideline.engine.forecasters import SurveyedFloor
+from guideline.engine.goal import Goal
+from guideline.engine.layout import FloorLayout
+from guideline.engine.measured import Measured, measure
+from guideline.engine.propagation import Floats
 from guideline.engine.radios import group_sources
-from guideline.engine.simulation import FloorLayout
+from guideline.engine.whole_site import listed_site
 from localization.engine.names import DEFAULT_METHOD
 from localization.engine.radio_map import build_map
-from localization.engine.thinning import thin_points
-from surveys import outlines
+from surveys.formats.points import Positions, read_positions
 from surveys.scans import Scans
 
-MONTH_1 = ["library/m01-cal*.csv"]
+ON_POINTS = ("phones", "office", "library-short")
+BETWEEN = [name for name in NAMES if name not in ON_POINTS]
 MONTHS_2_3, MONTHS_8_10 = ["library/m0[23]-check.csv"], ["library/m0[89]-check.csv", "library/m10-check.csv"]
 MONTHS_18_20 = ["library/m1[89]-check.csv", "library/m20-check.csv"]
 # The calibration, the checks that the forecast sees, and the later ones that judge it.
-REPLAYS = {
+LATER = {
     "Office": (["office/2019-06-*"], ["office/2019-07-*"], ["office/2019-09-*", "office/2019-1*"]),
-    "Library, one survey": (["library/m01-cal03.csv"], MONTHS_2_3, MONTHS_8_10),
-    "Library, 14 surveys": (MONTH_1, MONTHS_2_3, MONTHS_8_10),
     "Office, from July": (["office/2019-07-03*"], ["office/2019-07-29*", "office/2019-09-*"], ["office/2019-1*"]),
+    "Library, one survey": (["library/m01-cal03.csv"], MONTHS_2_3, MONTHS_8_10),
+    "Library, 14 surveys": (["library/m01-cal*.csv"], MONTHS_2_3, MONTHS_8_10),
     "Library, from month 13": (["library/m13-recal.csv"], ["library/m1[45]-check.csv"], MONTHS_18_20),
     "Library, months 12 to 14": (["library/m1[234]-check.csv"], ["library/m1[56]-check.csv"], MONTHS_18_20),
 }
-SEEDS = range(101, 106)
 
 
 def table(header: str, rows: Iterable[Iterable[object]]) -> None:
@@ -48,198 +50,163 @@ def table(header: str, rows: Iterable[Iterable[object]]) -> None:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
-def replay_rates(calibration: Scans, checks: Scans) -> Floats:
-    sources = [[label] for label in build_map(calibration).sources]
-    counts = 10, 20, 40, 80, len(sources)
-    rates = [replay.with_sources(calibration, checks, sources, count, DEFAULT_METHOD) for count in counts]
-    rates += [replay.with_spacing(calibration, checks, spacing, DEFAULT_METHOD)[1] for spacing in (3.5, 7)]
-    return 100 * np.array([rate.success for rate in rates])
+def off(forecast: object, real: object) -> str:
+    return f"{np.mean(np.abs(np.divide(forecast, real) - 1)):.1%}"
 
 
-def replayed() -> None:
-    def row(name: str, files: Iterable[list[str]]) -> list[object]:
-        calibration, early, late = (read_surveys(patterns) for patterns in files)
-        # The date to forecast for is all that the forecast is told of the later checks.
-        months = round((np.mean(list(map(ageing.day, late))) - ageing.day(early[-1])) / ageing.MONTH_DAYS)
-        surveys = plan.Surveys(Scans.concat(calibration), Scans.concat(early))
-        forecast, plain, real = (
-            replay_rates(surveys.calibration, checks)
-            for checks in (
-                surveys.later_checks(PlanInputs([], months_ahead=months)),
-                surveys.checks,
-                Scans.concat(late),
-            )
-        )
-        cells = (f"{a:.1f} / {b:.1f}" for a, b in zip(forecast, real, strict=True))
-        return [name, months, *cells, *(f"{np.abs(rates - real).mean():.1f}" for rates in (forecast, plain))]
-
-    table(
-        "Forecast / later checks, % | Months ahead | 10 sources | 20 | 40 | 80 | All | 3.5 m apart | 7 m apart "
-        "| Mean gap, points | Without ageing",
-        (row(*case) for case in REPLAYS.items()),
-    )
-
-
-def survey_free_forecasts(floor: RealFloor, points: Floats, radios: Floats, name: str, other: str) -> Floats:
-    """Success and its range from one count, from both counts, and from both with the building's own preset."""
-    own = int((np.nanmax(floor.means[:, radios], axis=0) >= OWN_PEAK_DBM).sum())
-    scans, found = len(floor.calibration) // len(floor.points), []
-    for seed in range(2):
-        spots = geometry.scatter(floor.outline, own, np.random.default_rng([seed, 9]))
-        counted = FloorLayout(floor.outline, existing=spots, neighbours=len(radios) - own)
-        cases = (FloorLayout(floor.outline, unplaced=len(radios)), other), (counted, other), (counted, name)
-        simulated = (SimulatedFloor(building, points, [PRESETS[kind]], scans, seed=seed) for building, kind in cases)
-        found.append([each.forecast(NOWHERE)[:3] for each in simulated])
-    return np.mean(found, axis=0)
+def rows_of(floor: Iterable[str], xy: Iterable[Iterable[float]]) -> Positions:
+    floors = np.array(list(floor), object)
+    return Positions(floors, np.array(xy), dict.fromkeys(("walk", "bssid", "frequency"), [""] * len(floors)), {})
 
 
 def survey_free() -> None:
-    """Each real floor whole, with a random half or quarter of its radios, and with its points further apart."""
+    """As `invrss forecast`, from nothing but floor, x and y. The real error is that with the listed radios alone."""
+    found = {}
+
+    def row(name: str) -> list[object]:
+        real = building(name)
+        scans = cases.development()[name].calibration if name in cases.development() else real.calibration
+        radios = [box for box in real.boxes for _ in box.radios]
+        site = listed_site(
+            rows_of(scans.floor, np.column_stack([scans.x, scans.y])),
+            rows_of([box.floor for box in radios], [(box.x, box.y) for box in radios]),
+        )
+        mean, low, high, _ = site.forecast(without(name))
+        crowded = replace(site, neighbours=len(real.faint)).forecast(without(name)).mean_error_m
+        listed, every = (trial(real, some(real, 1, 0), faint).error_m.mean() for faint in (False, True))
+        found[name] = mean, listed, low <= listed <= high, crowded, every
+        cells = [f"{mean:.2f} ({low:.1f} to {high:.1f})", f"{listed:.2f}", f"{mean / listed - 1:+.0%}"]
+        return [name, site.kind, len(real.boxes), *cells, f"{crowded:.2f} / {every:.2f}"]
+
+    header = "No survey | Taken for | Access points | Forecast, m | Measured | Off | With the faint radios too"
+    table(header, map(row, [*BETWEEN, *ON_POINTS]))
+    for title, names in (("Checks between the points", BETWEEN), ("All cases", NAMES)):
+        mean, listed, held, crowded, every = np.array([found[name] for name in names]).T
+        print(
+            f"\n{title}: {off(mean, listed)} off, and the range holds {held.sum():.0f} of {len(held)}. "
+            f"With the faint radios too: {off(crowded, every)} off."
+        )
+
+
+def taken_away(draws: int = 12) -> None:
+    """The one building whose access points are really known: some at random, and those that the forecast prefers."""
+    real, model, folder = building("hcxy"), without("hcxy"), cases.DATA / "buildings"
+    site = listed_site(*(read_positions(folder / f"hcxy-{part}.csv") for part in ("calibration", "access-points")))
+    ((floor, boxes),) = site.boxes.items()
+
+    def forecast(kept: Floats) -> float:
+        return replace(site, boxes={floor: boxes[kept]}).forecast(model).mean_error_m
+
+    def preferred(count: int) -> Floats:
+        kept, each = np.ones(len(boxes), bool), np.eye(len(boxes), dtype=bool)
+        while kept.sum() > count:
+            kept[min(np.flatnonzero(kept), key=lambda box: forecast(kept & ~each[box]))] = False
+        return kept
+
+    def row(count: int) -> list[object]:
+        layouts = [*(some(real, count / len(boxes), seed) for seed in range(draws)), preferred(count)]
+        told, met = np.array([(forecast(kept), trial(real, kept).error_m.mean()) for kept in layouts]).T
+        rank = f"{spearmanr(told[:-1], met[:-1]).statistic:.2f}" if count < len(boxes) else ""
+        at_random = f"{told[:-1].mean():.2f} / {met[:-1].mean():.2f}"
+        return [count, at_random, off(told[:-1], met[:-1]), rank, f"{told[-1]:.2f} / {met[-1]:.2f}"]
+
+    header = (
+        "hcxy: access points kept | At random: forecast / measured, m | Off | Rank correlation | Chosen by forecast"
+    )
+    table(header, map(row, (56, 42, 28, 20, 14, 7)))
+
+
+def replayed(calibration: Scans, checks: Scans) -> list[float]:
+    groups, goal = group_sources(build_map(calibration)), Goal()
+    counts = [round(share * len(groups)) for share in (1, 0.5, 0.25)]
+    found = [replay.fewer_access_points(calibration, checks, groups, n, goal, DEFAULT_METHOD) for n in counts]
+    found += [replay.wider_spacing(calibration, checks, metres, goal, DEFAULT_METHOD)[1] for metres in (4, 7)]
+    return [each.mean_error_m for each in found]
+
+
+def replay_cases() -> Iterator[tuple[str, Scans, Scans, Scans]]:
+    """A calibration, the checks that the forecast is made from, and those that judge it."""
+    for name, files in LATER.items():
+        calibration, early, late = map(surveys, files)
+        # The date to forecast for is all that the forecast is told of the later checks.
+        months = round((np.mean(list(map(ageing.day, late))) - ageing.day(early[-1])) / ageing.MONTH_DAYS)
+        pooled = Scans.concat(calibration)
+        yield (
+            f"{name}, {months} months on",
+            pooled,
+            ageing.aged(pooled, Scans.concat(early), months),
+            Scans.concat(late),
+        )
+    for name in cases.BUILDINGS:
+        calibration, checks = cases.building(name)
+        # All the scans of one spot go to the same half, and on a walk those of some metres around it.
+        side = np.where(checks.walk != "", 3.0, 0.1)
+        spot = np.unique(np.round(checks.x / side) + 1j * np.round(checks.y / side), return_inverse=True)[1]
+        seen = np.random.default_rng(0).permutation(spot.max() + 1)[spot] % 2 == 0
+        yield f"{name}, other spots", calibration, checks.take(seen), checks.take(~seen)
+
+
+def replays() -> None:
     found = []
 
-    def rows() -> Iterable[list[object]]:
-        for name, other in (("office", "library"), ("library", "office")):
-            calibration, checks = read_case(CASES[name])
-            for floor in real_floors(calibration, checks):
-                label, sources = floor.calibration.floor[0], build_map(floor.calibration).sources
-                surveys = [on_floor(scans, label) for scans in (calibration, Scans.concat(checks))]
-                groups = {group[0]: group for group in group_sources(build_map(surveys[0]))}
-                for share, spacing in ((1, 0), (2, 0), (4, 0), (1, 3.5), (2, 3.5), (1, 7), (4, 7)):
-                    rng = np.random.default_rng([share, int(spacing)])
-                    radios = rng.permutation(floor.radios)[: floor.radios // share]
-                    kept = [source for radio in radios for source in groups[sources[radio]]]
-                    thinned = thin_points(*(s.keep_sources(np.isin(s.sources, kept)) for s in surveys), spacing)
-                    real = trials.survey_success(thinned.calibration, thinned.checks, DEFAULT_METHOD)
-                    left = build_map(thinned.calibration)
-                    forecasts = survey_free_forecasts(floor, np.column_stack([left.x, left.y]), radios, name, other)
-                    found.append(np.column_stack([forecasts, np.full(len(forecasts), real)]))
-                    cells = [f"{a:.0f} ({b:.0f}-{c:.0f}), {a - 100 * real:+.0f}" for a, b, c in 100 * forecasts]
-                    yield [f"{name}, floor {label}", len(radios), thinned.points, f"{100 * real:.0f}", *cells]
+    def row(name: str, calibration: Scans, seen: Scans, unseen: Scans) -> list[object]:
+        found.append([replayed(calibration, checks) for checks in (seen, unseen)])
+        return [name, *(f"{a:.2f} / {b:.2f}" for a, b in zip(*found[-1], strict=True)), off(*found[-1])]
 
-    kinds = ["Other building's preset, one count", "Other building's preset, both counts", "Own preset, both counts"]
-    table(f"Survey-free forecast, % (range), error | Radios | Points | Real | {' | '.join(kinds)}", rows())
-    table(
-        "Over those cases | Mean error, points | Largest | Nine in ten, in arcsin √success | Within the range",
-        (
-            [
-                kind,
-                *(f"{100 * summary(np.abs(success - real)):.1f}" for summary in (np.mean, np.max)),
-                f"{np.quantile(np.abs(np.arcsin(success**0.5) - np.arcsin(real**0.5)), 0.9):.2f}",
-                f"{((low <= real) & (real <= high)).sum()} of {len(real)}",
-            ]
-            for kind, (success, low, high, real) in zip(kinds, np.transpose(found, (1, 2, 0)), strict=True)
-        ),
+    header = "Replay / later or held-out scans, m | All access points | Half | A quarter | 4 m apart | 7 m apart | Off"
+    table(header, (row(*case) for case in replay_cases()))
+    told, met = np.swapaxes(found, 0, 1)[:, :, 1:]
+    later = len(LATER)
+    print(
+        f"\nWith fewer access points or spots: {off(told, met)} off. "
+        f"Later scans: {off(told[:later], met[:later])}. Held-out scans: {off(told[later:], met[later:])}."
     )
 
 
-def added() -> None:
-    """Take real access points away, then simulate new ones where those were strongest."""
+def surveyed() -> None:
+    """Each building's largest floor. Its forecast from one real state is judged by the checks in another."""
+    found = []
 
-    def rows() -> Iterable[list[object]]:
-        for name, other, counts in (("office", "library", (8, 16, 32)), ("library", "office", (2, 4))):
-            floor = real_floors(*read_case(CASES[name]))[0]
-            checks, sources = Scans.concat(floor.checks), np.array(build_map(floor.calibration).sources)
-            whole = trials.survey_success(floor.calibration, checks, DEFAULT_METHOD)
-            own = np.flatnonzero(np.nanmax(floor.means, axis=0) >= OWN_PEAK_DBM)
-            for count in counts:
-                gone = np.random.default_rng(count).permutation(own)[:count]
-                left = (
-                    scans.keep_sources(~np.isin(scans.sources, sources[gone])) for scans in (floor.calibration, checks)
-                )
-                rest = SurveyedFloor(FloorLayout(floor.outline), *left, [PRESETS[other]])
-                spots = floor.points[np.nanargmax(floor.means[:, gone], axis=0)]
-                rates = rest.forecast(NOWHERE).success, rest.forecast(spots).success, whole
-                yield [name, len(gone), *(f"{100 * rate:.1f}" for rate in rates)]
+    def row(name: str) -> list[object]:
+        real = building(name)
+        floor = max(sorted(set(real.checks.floor)), key=real.checks.floor.tolist().count)
+        calibration, checks = (scans.take(scans.floor == floor) for scans in (real.calibration, real.checks))
+        xy = np.column_stack([calibration.x, calibration.y])
+        layout = FloorLayout(geometry.rectangle(*(xy.min(axis=0) - 2), *(xy.max(axis=0) + 2)))
+        # Judged at the checks' own spots, so that both figures are about the same places.
+        goal = Goal("point", points=np.unique(np.column_stack([checks.x, checks.y]), axis=0))
 
-    table(
-        "Putting access points back, other building's preset | Count | Without, % | Forecast with, % | Really with, %",
-        rows(),
-    )
+        def forecaster(measured: Measured) -> SurveyedFloor:
+            return SurveyedFloor(layout, goal, measured, model=without(name))
 
+        whole, pairs = measure(calibration, checks), []
+        for share in (0.5, 0.2):
+            kept = some(real, share, 1) | np.array([box.floor != floor for box in real.boxes])
+            before = measure(*(only(scans, real, kept, faint=True) for scans in (calibration, checks)))
+            back = np.reshape([(box.x, box.y) for box, keep in zip(real.boxes, kept, strict=True) if not keep], (-1, 2))
+            pairs.append((forecaster(before).forecast(back), whole.error_m.mean(), before.error_m.mean()))
+        wider = replay.thinned(calibration, 5)
+        points, thin = distinct_spots(np.column_stack([wider.x, wider.y])), measure(wider, checks)
+        if whole.kind == STANDING:
+            told = forecaster(whole).with_points(points, round(whole.scans)).forecast()
+            pairs.append((told, thin.error_m.mean(), whole.error_m.mean()))
+        pairs.insert(0, (forecaster(measure(calibration)).forecast(), whole.error_m.mean(), np.nan))
+        found.extend(
+            (at, told.mean_error_m, met, told.low_m <= met <= told.high_m) for at, (told, met, _) in enumerate(pairs)
+        )
+        cells = [f"{was:.2f} → " * bool(was > 0) + f"{told.mean_error_m:.2f} / {met:.2f}" for told, met, was in pairs]
+        return [name, *cells, *[""] * (4 - len(cells))]
 
-def needed(floor: SimulatedFloor, layout: Callable[[int], Floats], target: float, start: int) -> int:
-    """The count at which `layout` comes to reach the target, walking from `start`."""
-    count = start
-    if floor.forecast(layout(count)).success >= target:
-        while count > 1 and floor.forecast(layout(count - 1)).success >= target:
-            count -= 1
-        return count
-    while floor.forecast(layout(count + 1)).success < target:
-        count += 1
-    return count + 1
-
-
-def first(spots: Floats) -> Callable[[int], Floats]:
-    return lambda count: spots[:count]
-
-
-def placement() -> None:
-    rooms = [Wall(x, y, x, y + 5, "brick") for x in range(6, 48, 6) for y in (0, 7)]
-    cases = [
-        ("25 × 16 m with walls, 4 m", 25, 16, demo_building.walls(), NOWHERE, 4, 0.9),
-        ("20 × 20 m open, 4 m", 20, 20, [], NOWHERE, 4, 0.9),
-        ("30 × 24 m open, 6 m", 30, 24, [], NOWHERE, 6, 0.9),
-        ("48 × 12 m of rooms, 4 m", 48, 12, rooms, NOWHERE, 4, 0.8),
-        ("30 × 20 m, 4 at one end, 5 m", 30, 20, [], geometry.even_grid(4, 10, 20), 5, 0.85),
-    ]
-
-    def row(
-        name: str, width: float, depth: float, walls: list[Wall], existing: Floats, spacing: float, target: float
-    ) -> list[object]:
-        outline = geometry.rectangle(0, 0, width, depth)
-        setup = FloorLayout(outline, walls, existing), outlines.grid(outline, spacing), list(PRESETS.values())
-        planned = suggest(SimulatedFloor(*setup), target, 200).spots
-        more = SimulatedFloor(*setup).placer(planned).greedy(20)
-        counts, rates = [], []
-        for seed in SEEDS:
-            judge = SimulatedFloor(*setup, seed=seed)
-            layouts = (
-                first(np.concatenate([planned, more])),
-                lambda count: geometry.even_grid(count, width, depth),
-                first(geometry.scatter(outline, 400, np.random.default_rng(seed))),
-            )
-            counts.append([needed(judge, layout, target, len(planned)) for layout in layouts])
-            rates.append(judge.forecast(planned).success)
-        return [
-            name,
-            f"{target:.0%}",
-            f"{len(planned)} give {np.mean(rates):.1%}",
-            *(f"{mean:.1f}" for mean in np.mean(counts, axis=0)),
-        ]
-
-    table(
-        "Access points needed (simulated, mean of 5 new seeds) | Target | Planned | Suggested | Even grid | Random",
-        (row(*case) for case in cases),
-    )
+    columns = ["From the self-test", "Half put back", "Four fifths put back", "Points 5 m apart"]
+    table(f"Before → forecast / measured, m | {' | '.join(columns)}", map(row, NAMES))
+    for at, title in enumerate(columns):
+        _, told, met, held = np.array([each for each in found if each[0] == at]).T
+        print(f"\n{title}: {off(told, met)} off, and the range holds {held.sum():.0f} of {len(held)}.")
 
 
-def speed() -> None:
-    walls = [[x, y, x, y + 20, "plasterboard"] for x in range(5, 100, 5) for y in (0, 30)]
-    brief = PlanInputs(
-        geometry.rectangle(0, 0, 100, 50).tolist(), walls, geometry.even_grid(12, 100, 50).tolist(), most_added=200
-    )
-    plan.forecast(replace(brief, spacing_m=20), None)  # loads the compiled code, as a running worker has
-    start, cpu = time.perf_counter(), time.process_time()
-    with ThreadPoolExecutor(2) as workers:
-        suggested = workers.submit(plan.suggestion, brief, None)
-        others = [workers.submit(plan.alternative, brief, None, factor=factor) for factor in plan.WIDER]
-        brief = replace(brief, added=suggested.result()["added"])
-        parts = [workers.submit(part, brief, None) for part in (plan.forecast, plan.steps)]
-        found, *_ = (part.result() for part in (*parts, *others))
-    row = [
-        f"5,000 m², {len(walls)} walls",
-        len(found["points"]),
-        found["added"],
-        f"{found['success']:.0%}",
-        f"{time.perf_counter() - start:.1f}",
-        f"{time.process_time() - cpu:.1f}",
-    ]
-    table("Whole scenario on two threads | Points | Added | Forecast | Seconds | CPU seconds", [row])
-
-
-SECTIONS = {"replay": replayed, "survey-free": survey_free, "added": added, "placement": placement, "speed": speed}
+SECTIONS = {"survey-free": survey_free, "taken-away": taken_away, "replay": replays, "surveyed": surveyed}
 
 if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:
         SECTIONS[section]()
-    print(f"\n{CREDIT}")
+    print(f"\n{cases.CREDIT}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -58,6 +58,11 @@ def building(name: str) -> Building:
     else:
         boxes, faint = find_access_points(build_map(calibration))
     return Building(name, calibration, checks, boxes, faint, KINDS.get(name, STANDING))
+
+
+def surveys(patterns: Sequence[str]) -> list[Scans]:
+    files = [file.relative_to(cases.DATA) for pattern in patterns for file in sorted(cases.DATA.glob(pattern))]
+    return [cases.sessions([str(file)]).with_columns(session=number) for number, file in enumerate(files)]
 
 
 def only(scans: Scans, real: Building, kept: Floats, faint: bool = False) -> Scans:

@@ -9,6 +9,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,13 @@ from scipy import stats
 from scipy.optimize import least_squares
 
 from benchmarks import cases
-from benchmarks.planner_cases import NAMES, building, measured
-from guideline.engine import propagation
+from benchmarks.planner_cases import NAMES, building, measured, surveys
+from guideline.engine import ageing, propagation
 from guideline.engine.effort import Coverage
 from guideline.engine.error_model import CONSTANTS, SHARES, ErrorModel, area_m2, size_m
 from guideline.engine.propagation import Floats
 from guideline.engine.whole_site import storeys
+from localization.engine.radio_map import build_map
 
 LEFT_OUT = Path(__file__).with_name("planner_left_out.json")
 # Round guesses, to which a weak pull holds whatever the buildings leave open.
@@ -34,6 +36,8 @@ PULL = 0.06
 # A building's trials share its luck, so their common miss counts for less than how they differ from each other.
 COMMON_WEIGHT, SPOT_WEIGHT = 0.5, 0.3
 SAMPLED_CHECKS = 200
+# Every survey up to the last check that the replays of `benchmarks.planner` may see, and none that judges them.
+EARLY_SURVEYS = (["office/2019-0[2-7]-*.csv"], ["library/m01-cal*.csv", "library/m0[23]-check.csv"])
 
 
 class Fitting:
@@ -130,6 +134,21 @@ def spread(names: Sequence[str], left_out: dict[str, ErrorModel]) -> float:
     return float(stats.t.ppf(0.9, len(squares)) * np.sqrt(np.mean([np.mean(each) for each in squares.values()])))
 
 
+def fit_growth() -> float:
+    """The one power of time that best fits both kinds of change, between every two early surveys of each building."""
+    series = []
+    for patterns in EARLY_SURVEYS:
+        pairs = list(combinations([(scans, build_map(scans)) for scans in surveys(patterns)], 2))
+        days = np.maximum([abs(ageing.day(later) - ageing.day(scans)) for (scans, _), (later, _) in pairs], 1)
+        changes = np.array([ageing.change(fingerprints, later) for (_, fingerprints), (later, _) in pairs])
+        series += [(days, variance / variance.mean()) for variance in changes.T]
+
+    def misfit(power: Floats) -> Floats:
+        return np.concatenate([variance - days**power / np.mean(days**power) for days, variance in series])
+
+    return float(least_squares(misfit, 0.5).x[0])
+
+
 def without(name: str) -> ErrorModel:
     """As fitted with a case's building left out."""
     return ErrorModel(**json.loads(LEFT_OUT.read_text())[cases.building_of(name)])
@@ -150,7 +169,8 @@ def main() -> None:
     LEFT_OUT.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     shipped = rounded(replace(fit(NAMES), spread=spread(NAMES, left_out)))
     CONSTANTS.write_text("{\n" + ",\n".join(f'  "{name}": {value}' for name, value in shipped.items()) + "\n}\n")
-    print(CONSTANTS.read_text(), cases.CREDIT, sep="\n")
+    growth = f"Power of time in ageing: {fit_growth():.2f} fitted now, {ageing.GROWTH} in the product"
+    print(CONSTANTS.read_text(), growth, cases.CREDIT, sep="\n")
 
 
 if __name__ == "__main__":

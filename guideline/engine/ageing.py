@@ -15,7 +15,7 @@ from localization.engine.scoring import visits
 from surveys.scans import Scans
 
 # The variance of the sources' change grows with this power of the time between two surveys: far more slowly than a
-# random walk's, as most changes are undone again. `python -m benchmarks.planner_presets` fits it.
+# random walk's, as most changes are undone again. `python -m benchmarks.planner_fit` fits it.
 GROWTH = 0.2
 MONTH_DAYS = 30.4
 

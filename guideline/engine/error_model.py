@@ -16,6 +16,13 @@ CONSTANTS = Path(__file__).with_name("error_model.json")
 SHARES = np.r_[np.linspace(0, 0.9, 19), 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 1]
 STOREY_DB = 15.0  # walls that lose this much count as one storey
 TILE_M = 10.0
+CREDIT = (
+    "Silva, Pendão and Moreira, doi:10.5281/zenodo.6646008; Moreira, Silva and Torres-Sospedra, "
+    "doi:10.5281/zenodo.3778646; Mendoza-Silva and others, doi:10.5281/zenodo.1066041; Lohan and others, "
+    "doi:10.5281/zenodo.889797 and 3819917; Torres-Sospedra and others, IPIN 2014; Bi and others, "
+    "doi:10.1186/s43020-022-00086-y; Indoor Location Competition 2.0 (XYZ10); and, on GitHub, "
+    "kmliy901054/cv2x-wifi-fingerprint and EPIC-CSU/heterogeneous-rssi-indoor-nav."
+)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from guideline.engine import propagation
 from guideline.engine.effort import STANDING, Coverage, Effort
 from guideline.engine.error_model import FITTED, SHARES, ErrorModel, area_m2, as_storeys, size_m
 from guideline.engine.goal import Goal
+from guideline.engine.layout import FloorLayout
 from guideline.engine.measured import FEWEST_SCANS, Measured
 from guideline.engine.propagation import Floats
-from guideline.engine.simulation import FloorLayout
 
 NOWHERE = np.zeros((0, 2))
 EIGHT_IN_TEN = 1.28  # standard deviations

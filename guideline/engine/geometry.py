@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from guideline.engine.propagation import Floats, Wall
 from surveys.outlines import inside
@@ -18,13 +17,6 @@ def rectangle(left: float, bottom: float, right: float, top: float) -> Floats:
 def area(outline: Floats) -> float:
     x, y = (outline - outline[0]).T
     return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
-
-
-def area_within(outline: Floats, reach_m: float) -> float:
-    """The area of the outline's convex hull, and of all that lies within `reach_m` of it."""
-    hull = ConvexHull(outline - outline[0])
-    # In two dimensions, SciPy's volume is the area and its area is the perimeter.
-    return float(hull.volume + hull.area * reach_m + np.pi * reach_m**2)
 
 
 def crosses_itself(outline: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""The one propagation model, behind the guideline, the planner and the demo.
+"""The one propagation model, behind the guideline and the demo. Forecasts use its walls.
 
 It is the paper's equation 2, s = α·r + δ: `invariant_dbm` gives r, `multiplier` gives α, and `observe` gives s.
 Positions are (count, 2) arrays in metres, and signal levels are (points, sources) arrays in dBm.

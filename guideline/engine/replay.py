@@ -23,18 +23,6 @@ CONFUSED_SHARE = 0.1
 WORTH_MERGING_SHARE = 0.2
 
 
-class SuccessRange(NamedTuple):
-    """Success over several random choices of sources or points: the mean, the worst and the best."""
-
-    success: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, rates: Sequence[float]) -> SuccessRange:
-        return cls(float(np.mean(rates)), min(rates), max(rates))
-
-
 class Replayed(NamedTuple):
     """Over several random choices of access points or spots: success and mean error, each with its worst and best."""
 
@@ -100,41 +88,10 @@ def failure_costs(
 
 
 def _replay(calibration: Scans, checks: Scans, goal: Goal, method: str) -> tuple[float, float]:
+    if not len(calibration.dbm):  # nothing is heard, so the centre of the survey is the best guess
+        metres = np.hypot(checks.x - calibration.x.mean(), checks.y - calibration.y.mean())
+        return 0.0, float(np.ma.masked_invalid(metres).mean() or 0.0)
     return judged(trials.outcomes(make_locator(build_map(calibration), method), checks), goal)
-
-
-def with_sources(
-    calibration: Scans, checks: Scans, groups: Sequence[Sequence[str]], count: int, method: str
-) -> SuccessRange:
-    """Success had the floor only `count` of `groups`, each the sources of one access point, chosen at random."""
-    rates = []
-    for draw in range(DRAWS if count < len(groups) else 1):
-        chosen = np.random.default_rng(draw).permutation(len(groups))[:count]
-        kept = {label for index in chosen for label in groups[index]}
-        rates.append(trials.survey_success(_only(calibration, kept), _only(checks, kept), method))
-    return SuccessRange.of(rates)
-
-
-def with_spacing(calibration: Scans, checks: Scans, spacing_m: float, method: str) -> tuple[int, SuccessRange]:
-    """How many points are left when they stand at least `spacing_m` apart, and the success at those."""
-    thinned = [thin_points(calibration, checks, spacing_m, seed) for seed in range(DRAWS // 2)]
-    rates = [trials.survey_success(kept.calibration, kept.checks, method) for kept in thinned]
-    return round(float(np.mean([kept.points for kept in thinned]))), SuccessRange.of(rates)
-
-
-def failure_losses(
-    locator: Locator, checks: Scans, groups: Sequence[Sequence[str]], progress: Progress = no_progress
-) -> list[float]:
-    """The success that is lost when each access point goes silent while the map still expects it."""
-    correct, scan = trials.outcomes(locator, checks).correct, checks.scan
-    losses = []
-    for done, group in enumerate(groups):
-        progress(done / len(groups))
-        failed = np.isin(checks.sources, group)
-        heard = np.unique(scan[failed[checks.source]])
-        without = trials.outcomes(locator, checks.take(heard).keep_sources(~failed))
-        losses.append(float(correct[heard].sum() - without.correct.sum()) / len(checks))
-    return losses
 
 
 def confusions(outcomes: Outcomes, points: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guideline.engine.propagation import Floats
-from localization.engine.locators import make_locator
 from localization.engine.methods.locator import Locator
-from localization.engine.radio_map import Fingerprints, build_map
+from localization.engine.radio_map import Fingerprints
 from localization.engine.scoring import Outcomes, score
 from surveys.scans import Scans
 
@@ -36,11 +35,6 @@ def outcomes(locator: Locator, checks: Scans) -> Outcomes:
 
 def success(locator: Locator, checks: Scans) -> float:
     return outcomes(locator, checks).summary().success or 0.0
-
-
-def survey_success(calibration: Scans, checks: Scans, method: str) -> float:
-    """The success rate of `checks` on a map built from `calibration`. Where nothing is heard, nothing is found."""
-    return success(make_locator(build_map(calibration), method), checks) if len(calibration.dbm) else 0.0
 
 
 def at_points(scans: Scans, fingerprints: Fingerprints) -> tuple[Scans, NDArray[np.int64]]:
