@@ -16,14 +16,15 @@ from benchmarks import cases
 from benchmarks.planner_cases import NAMES, building, only, some, surveys, trial
 from benchmarks.planner_fit import without
 from guideline.engine import ageing, geometry, replay
-from guideline.engine.effort import STANDING, distinct_spots
-from guideline.engine.forecasters import SurveyedFloor
+from guideline.engine.effort import STANDING
+from guideline.engine.forecasters import Forecast, SurveyedFloor
 from guideline.engine.goal import Goal
 from guideline.engine.layout import FloorLayout
 from guideline.engine.measured import Measured, measure
 from guideline.engine.propagation import Floats
 from guideline.engine.radios import group_sources
 from guideline.engine.whole_site import listed_site
+from localization.engine.counts import POINT
 from localization.engine.names import DEFAULT_METHOD
 from localization.engine.radio_map import build_map
 from surveys.formats.points import Positions, read_positions
@@ -31,6 +32,7 @@ from surveys.scans import Scans
 
 ON_POINTS = ("phones", "office", "library-short")
 BETWEEN = [name for name in NAMES if name not in ON_POINTS]
+CHANGES = ("From the self-test", "Half put back", "Four fifths put back", "Points 5 m apart")
 MONTHS_2_3, MONTHS_8_10 = ["library/m0[23]-check.csv"], ["library/m0[89]-check.csv", "library/m10-check.csv"]
 MONTHS_18_20 = ["library/m1[89]-check.csv", "library/m20-check.csv"]
 # The calibration, the checks that the forecast sees, and the later ones that judge it.
@@ -110,9 +112,7 @@ def taken_away(draws: int = 12) -> None:
         at_random = f"{told[:-1].mean():.2f} / {met[:-1].mean():.2f}"
         return [count, at_random, off(told[:-1], met[:-1]), rank, f"{told[-1]:.2f} / {met[-1]:.2f}"]
 
-    header = (
-        "hcxy: access points kept | At random: forecast / measured, m | Off | Rank correlation | Chosen by forecast"
-    )
+    header = "Access points kept | At random: forecast / measured, m | Off | Rank correlation | Chosen by forecast"
     table(header, map(row, (56, 42, 28, 20, 14, 7)))
 
 
@@ -163,45 +163,48 @@ def replays() -> None:
     )
 
 
+def changes(name: str) -> Iterator[tuple[str, float, Floats, float]]:
+    """On a building's most checked floor: the change, the error before it, the forecast with its range, and after."""
+    real = building(name)
+    floor = max(sorted(set(real.checks.floor)), key=real.checks.floor.tolist().count)
+    calibration, checks = (scans.take(scans.floor == floor) for scans in (real.calibration, real.checks))
+    xy = np.column_stack([calibration.x, calibration.y])
+    layout = FloorLayout(geometry.rectangle(*(xy.min(axis=0) - 2), *(xy.max(axis=0) + 2)))
+    # Judged at the checks' own spots, so that both figures are about the same places.
+    goal = Goal(POINT, points=np.unique(np.column_stack([checks.x, checks.y]), axis=0))
+
+    def forecaster(measured: Measured) -> SurveyedFloor:
+        return SurveyedFloor(layout, goal, measured, model=without(name))
+
+    def scaled(before: Measured, after: Forecast) -> Floats:
+        """A forecast weighs spots alike and a measurement scans, so the forecast's ratio is what is judged."""
+        return np.array(after[3:6]) * before.error_m.mean() / forecaster(before).forecast().mean_error_m
+
+    whole = measure(calibration, checks)
+    today = whole.error_m.mean()
+    yield CHANGES[0], np.nan, np.array(forecaster(measure(calibration)).forecast()[3:6]), today
+    for title, share in zip(CHANGES[1:3], (0.5, 0.2), strict=True):
+        kept = some(real, share, 1) | np.array([box.floor != floor for box in real.boxes])
+        before = measure(*(only(scans, real, kept, faint=True) for scans in (calibration, checks)))
+        back = np.reshape([(box.x, box.y) for box, keep in zip(real.boxes, kept, strict=True) if not keep], (-1, 2))
+        yield title, before.error_m.mean(), scaled(before, forecaster(before).forecast(back)), today
+    if whole.kind == STANDING:
+        wider = measure(replay.thinned(calibration, 5), checks)
+        after = forecaster(whole).with_points(wider.points, round(whole.scans)).forecast()
+        yield CHANGES[3], today, scaled(whole, after), wider.error_m.mean()
+
+
 def surveyed() -> None:
-    """Each building's largest floor. Its forecast from one real state is judged by the checks in another."""
-    found = []
-
-    def row(name: str) -> list[object]:
-        real = building(name)
-        floor = max(sorted(set(real.checks.floor)), key=real.checks.floor.tolist().count)
-        calibration, checks = (scans.take(scans.floor == floor) for scans in (real.calibration, real.checks))
-        xy = np.column_stack([calibration.x, calibration.y])
-        layout = FloorLayout(geometry.rectangle(*(xy.min(axis=0) - 2), *(xy.max(axis=0) + 2)))
-        # Judged at the checks' own spots, so that both figures are about the same places.
-        goal = Goal("point", points=np.unique(np.column_stack([checks.x, checks.y]), axis=0))
-
-        def forecaster(measured: Measured) -> SurveyedFloor:
-            return SurveyedFloor(layout, goal, measured, model=without(name))
-
-        whole, pairs = measure(calibration, checks), []
-        for share in (0.5, 0.2):
-            kept = some(real, share, 1) | np.array([box.floor != floor for box in real.boxes])
-            before = measure(*(only(scans, real, kept, faint=True) for scans in (calibration, checks)))
-            back = np.reshape([(box.x, box.y) for box, keep in zip(real.boxes, kept, strict=True) if not keep], (-1, 2))
-            pairs.append((forecaster(before).forecast(back), whole.error_m.mean(), before.error_m.mean()))
-        wider = replay.thinned(calibration, 5)
-        points, thin = distinct_spots(np.column_stack([wider.x, wider.y])), measure(wider, checks)
-        if whole.kind == STANDING:
-            told = forecaster(whole).with_points(points, round(whole.scans)).forecast()
-            pairs.append((told, thin.error_m.mean(), whole.error_m.mean()))
-        pairs.insert(0, (forecaster(measure(calibration)).forecast(), whole.error_m.mean(), np.nan))
-        found.extend(
-            (at, told.mean_error_m, met, told.low_m <= met <= told.high_m) for at, (told, met, _) in enumerate(pairs)
-        )
-        cells = [f"{was:.2f} → " * bool(was > 0) + f"{told.mean_error_m:.2f} / {met:.2f}" for told, met, was in pairs]
-        return [name, *cells, *[""] * (4 - len(cells))]
-
-    columns = ["From the self-test", "Half put back", "Four fifths put back", "Points 5 m apart"]
-    table(f"Before → forecast / measured, m | {' | '.join(columns)}", map(row, NAMES))
-    for at, title in enumerate(columns):
-        _, told, met, held = np.array([each for each in found if each[0] == at]).T
-        print(f"\n{title}: {off(told, met)} off, and the range holds {held.sum():.0f} of {len(held)}.")
+    found = {name: list(changes(name)) for name in NAMES}
+    rows = (
+        [name, *(f"{was:.2f} → " * bool(was > 0) + f"{told[0]:.2f} / {met:.2f}" for _, was, told, met in each)]
+        for name, each in found.items()
+    )
+    table(f"Before → forecast / measured, m | {' | '.join(CHANGES)}", rows)
+    for title in CHANGES:
+        each = [[*told, met] for own in found.values() for change, _, told, met in own if change == title]
+        mean, low, high, met = np.transpose(each)
+        print(f"\n{title}: {off(mean, met)} off; the range holds {sum((low <= met) & (met <= high))} of {len(met)}.")
 
 
 SECTIONS = {"survey-free": survey_free, "taken-away": taken_away, "replay": replays, "surveyed": surveyed}

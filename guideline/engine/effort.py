@@ -33,6 +33,7 @@ class Coverage(NamedTuple):
     margin_m: Floats | float
     scans: float
     kind: str
+    least_stray: float = 0.0  # the share of a moving survey's stray answers that a standing one would keep
 
     @classmethod
     def of(cls, points: Floats, spots: Floats, scans: float, kind: str, beyond_m: float = 0.0) -> Coverage:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from guideline.engine import propagation
-from guideline.engine.effort import STANDING, Coverage, Effort
+from guideline.engine.effort import STANDING, WALKED, Coverage, Effort
 from guideline.engine.error_model import FITTED, SHARES, ErrorModel, area_m2, as_storeys, size_m
 from guideline.engine.goal import Goal
 from guideline.engine.layout import FloorLayout
@@ -23,6 +23,8 @@ EIGHT_IN_TEN = 1.28  # standard deviations
 LEAST_FACTOR, LEAST_FROM_SELF_TEST, MOST_FACTOR = 0.25, 0.7, 20.0
 LOCAL_M, LOCAL_PSEUDO_VISITS, SCANS_A_VISIT = 5.0, 3.0, 3
 MOST_TESTED_SPOTS = 1000
+# No building was surveyed both walking and standing, so a walked floor's stray answers may be the building's own.
+KEPT_STRAY = 0.5
 
 
 class Forecast(NamedTuple):
@@ -52,7 +54,7 @@ class Forecaster:
         self._factor: Floats | float = 1.0
         # A point counts once, however many spots it speaks for.
         _, stand, spots_each = np.unique(self._stands @ [1, 1j], return_inverse=True, return_counts=True)
-        self._weight = 1 / spots_each[stand] / len(spots_each)
+        self._weight = 1 / spots_each[stand]
         # How single scans scatter about the mean error, between the surveyed points and on them.
         self._ratios = [np.array(model.ratios), np.array(model.ratios_on_point)]
 
@@ -73,17 +75,22 @@ class Forecaster:
         """The error at (spots, candidates) if one candidate joined those added. Both come from `information`."""
         return self._error(self._there + added[0].sum(axis=1) + candidates[0].T).T
 
+    def success_with(self, added: Floats) -> float:
+        """A forecast's success alone, from the `information` of the added access points."""
+        return self._mean(self._within(self._leeway, self._error(self._there + added[0].sum(axis=1))))
+
     def forecast(self, added: Floats = NOWHERE) -> Forecast:
         error = self._error(self._there + self.information(added)[0].sum(axis=1))
-        mean = float(self._weight @ error)
+        mean = self._mean(error)
         wide = float(np.exp(self._spread(mean)))
         success, low, high = (self._within(self._leeway, error * factor) for factor in (1, wide, 1 / wide))
         anywhere = np.ones((len(error), 1))
-        p90 = brentq(
-            lambda metres: self._weight @ self._within(metres * anywhere, error) - 0.9, 0, 100 * mean, xtol=1e-3
-        )
-        rates = float(self._weight @ success), float(self._weight @ low), float(self._weight @ high)
+        p90 = brentq(lambda metres: self._mean(self._within(metres * anywhere, error)) - 0.9, 0, 100 * mean, xtol=1e-3)
+        rates = self._mean(success), self._mean(low), self._mean(high)
         return Forecast(*rates, mean, mean / wide, mean * wide, p90, error, success)
+
+    def _mean(self, by_spot: Floats) -> float:
+        return float(np.average(by_spot, weights=self._weight))
 
     def _after(self, survey: Coverage) -> Self:
         other = copy(self)
@@ -136,6 +143,9 @@ class SurveyedFloor(Forecaster):
         self._tested_m: float | None = None
         if len(measured.tested):
             self._scale_to_tests()
+
+    def _after(self, survey: Coverage) -> Self:
+        return super()._after(survey._replace(least_stray=KEPT_STRAY * (self.measured.kind == WALKED)))
 
     def _heard(self, spots: Floats) -> Floats:
         boxes, model = self.measured.access_points, self.model

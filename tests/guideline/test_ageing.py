@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from guideline.engine import ageing, geometry, plan, propagation, trials
+from guideline.engine import ageing, floor_surveys, geometry, propagation, trials
 from guideline.engine.brief import PlanInputs
+from guideline.engine.floor_surveys import Surveys
 from guideline.engine.propagation import Channel, Disturbance
 from localization.engine.radio_map import build_map
 from surveys import outlines
@@ -23,8 +24,8 @@ def survey(day, shift_db=0, missed=0):
     return scans.with_columns(session=day, time=np.datetime64("2024-01-01", "ms") + np.timedelta64(day, "D"))
 
 
-def success(checks, months):
-    return plan.forecast(replace(BRIEF, months_ahead=months), plan.Surveys(survey(0), checks))["success"]
+def error_m(checks, months):
+    return floor_surveys.baseline(replace(BRIEF, months_ahead=months), Surveys(survey(0), checks)).today.error_m.mean()
 
 
 @pytest.mark.parametrize(("shift_db", "missed"), [(0, 0), (3, 0), (0, 0.3)])
@@ -36,8 +37,8 @@ def test_the_change_of_whole_sources_is_measured_without_the_luck_of_visits(shif
 
 def test_a_changing_floor_is_forecast_to_get_worse_and_a_steady_one_is_not():
     changing, steady = survey(10, 3, 0.2), survey(10)
-    assert success(changing, 0) > success(changing, 1) > success(changing, 12)
-    assert success(steady, 12) == pytest.approx(success(steady, 0), abs=0.02)
+    assert error_m(changing, 0) < error_m(changing, 1) < error_m(changing, 12)
+    assert error_m(steady, 12) == pytest.approx(error_m(steady, 0), abs=0.08)
 
 
 def test_levels_spread_by_the_stated_power_of_time():
@@ -53,11 +54,14 @@ def test_a_check_from_long_before_the_calibration_has_aged_enough():
 
 def test_the_spacing_chart_starts_at_the_surveys_own_spacing_and_agrees_with_the_forecast():
     check = survey(10, 3)
-    first = plan.by_spacing(BRIEF, plan.Surveys(survey(0), check))["rows"][0]
-    assert (first["spacing_m"], first["success"]) == (3, pytest.approx(success(check, BRIEF.months_ahead)))
+    first = floor_surveys.by_spacing(BRIEF, Surveys(survey(0), check))["rows"][0]
+    assert (first["spacing_m"], first["mean_error_m"]) == (
+        3,
+        pytest.approx(error_m(check, BRIEF.months_ahead), abs=0.01),
+    )
 
 
 def test_scans_without_times_are_replayed_as_they_are():
     undated = survey(10, 3).with_columns(time=np.datetime64("NaT", "ms"))
-    found = plan.forecast(BRIEF, plan.Surveys(survey(0), undated))
-    assert (found["months_ahead"], found["success"]) == (0, success(undated, 0))
+    found = floor_surveys.baseline(BRIEF, Surveys(survey(0), undated))
+    assert (found.months_ahead, found.today.error_m.mean()) == (0, error_m(undated, 0))

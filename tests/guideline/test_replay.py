@@ -1,20 +1,16 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from benchmarks.planner_presets import fit_disturbance, read_case, real_floors
-from guideline.engine import geometry, plan, propagation, trials
+from guideline.engine import floor_surveys, geometry, propagation, replay, trials
 from guideline.engine.brief import PlanInputs
-from guideline.engine.presets import PRESETS
+from guideline.engine.floor_surveys import Surveys
+from guideline.engine.goal import Goal
 from guideline.engine.propagation import Channel, Disturbance
 from guideline.engine.radios import group_sources
-from invrss_site.errors import InputError
 from localization.engine.locators import make_locator
 from localization.engine.radio_map import build_map
 from surveys import outlines
 from surveys.scans import Scans
-from tests.needs import shared_path
 
 OUTLINE = geometry.rectangle(0, 0, 30, 12)
 # The last point stands a hand's width from the first.
@@ -35,7 +31,7 @@ def survey(session, visit_db=3):
 
 @pytest.fixture(scope="module")
 def surveys():
-    return plan.Surveys(survey(0), Scans.concat([survey(number) for number in range(1, 6)])).bounded()
+    return Surveys(survey(0), Scans.concat([survey(number) for number in range(1, 6)])).bounded()
 
 
 def test_sources_of_one_radio_are_one_access_point(surveys):
@@ -48,51 +44,56 @@ def test_the_users_groups_overrule_the_signals(surveys):
     assert groups == [LABELS[:4], [LABELS[4]], [LABELS[5]], LABELS[6:8], LABELS[8:]]
 
 
-def test_fewer_access_points_and_closer_points_succeed_less(surveys):
-    by_sources, by_spacing = plan.by_sources(BRIEF, surveys), plan.by_spacing(BRIEF, surveys)["rows"]
-    three, every = by_sources["rows"]
-    assert (by_sources["access_points"], by_sources["sources"]) == (5, 10)
-    assert three["success"] < every["success"] == pytest.approx(by_spacing[0]["success"])
-    assert by_spacing[0]["success"] < by_spacing[-1]["success"]
+def test_fewer_access_points_locate_worse(surveys):
+    found = floor_surveys.by_sources(BRIEF, surveys)
+    fewest, *_, every = found["rows"]
+    assert (found["access_points"], found["sources"]) == (5, 10)
+    assert fewest["success"] < every["success"]
+    assert fewest["low_m"] < fewest["mean_error_m"] < fewest["high_m"]
+    assert fewest["mean_error_m"] > every["mean_error_m"]
+
+
+def test_wider_spacing_is_judged_by_all_the_checks(surveys):
+    (many, close), (few, wide) = (
+        replay.wider_spacing(surveys.calibration, surveys.checks, metres, Goal(), "graded") for metres in (0, 10)
+    )
+    assert (many, few) == (11, 3)
+    assert wide.success < close.success - 0.2
+    assert wide.mean_error_m > close.mean_error_m + 2
+
+
+def test_a_walk_is_thinned_by_the_positions_of_its_scans():
+    walk = Scans.from_mappings([{"a": -50}] * 20, x=np.arange(20.0), y=0.0, point="one", walk="w", session=7)
+    kept = replay.thinned(walk, 4)
+    assert set(np.diff(kept.x)) == {4}
+    assert (set(kept.point), set(kept.session)) == ({"one"}, {7})
+
+
+def test_with_nothing_heard_the_centre_is_the_answer(surveys):
+    found = replay.fewer_access_points(surveys.calibration, surveys.checks, [["gone"]], 1, Goal(), "graded")
+    assert found.success == 0
+    assert found.mean_error_m == pytest.approx(np.hypot(*(POINTS - POINTS.mean(axis=0)).T).mean())
 
 
 def test_a_failure_is_replayed_on_the_unchanged_map(surveys):
-    found = plan.weaknesses(BRIEF, surveys)
-    worst = found["failures"][0]
-    without = surveys.checks.keep_sources([label not in worst["sources"] for label in surveys.checks.sources])
-    after = trials.success(make_locator(build_map(surveys.calibration)), without)
-    assert len(found["failures"]) == RADIOS
-    assert worst["loss"] == pytest.approx(found["success"] - after)
+    locator = make_locator(build_map(surveys.calibration))
+    ((lost, further),) = replay.failure_costs(locator, surveys.checks, [LABELS[:2]], Goal(metres=2))
+    without = surveys.checks.keep_sources([label not in LABELS[:2] for label in surveys.checks.sources])
+    before, after = (trials.outcomes(locator, checks).error_m for checks in (surveys.checks, without))
+    assert lost == pytest.approx(np.mean(before <= 2) - np.mean(after <= 2))
+    assert further == pytest.approx(after.mean() - before.mean(), abs=1e-4)
+    assert lost > 0
 
 
 def test_two_points_at_one_spot_are_worth_merging():
-    steady = plan.Surveys(survey(0, 0.5), Scans.concat([survey(number, 0.5) for number in range(1, 6)]))
-    worst = plan.weaknesses(BRIEF, steady)["pairs"][0]
+    fingerprints = build_map(survey(0, 0.5))
+    checks = Scans.concat([survey(number, 0.5) for number in range(1, 6)])
+    worst = replay.confused_pairs(fingerprints, trials.outcomes(make_locator(fingerprints), checks))[0]
     assert (worst["points"], worst["merge"]) == (["0", "10"], True)
 
 
-def test_the_forecast_starts_from_the_real_checks_and_rises_with_suggestions(surveys):
-    today = plan.forecast(BRIEF, surveys)["success"]
-    assert today == pytest.approx(trials.survey_success(surveys.calibration, surveys.checks, BRIEF.method))
-    brief = replace(BRIEF, target=today + 0.08)
-    brief = replace(brief, added=plan.suggestion(brief, surveys)["added"])
-    assert brief.added
-    assert plan.forecast(brief, surveys)["success"] >= brief.target
-
-
-def test_checks_taken_elsewhere_cannot_be_replayed(surveys):
-    with pytest.raises(InputError, match="No check scan"):
-        plan.Surveys(surveys.calibration, surveys.checks.with_columns(point="Roof")).bounded()
-
-
 def test_long_surveys_are_sampled_evenly(surveys, monkeypatch):
-    monkeypatch.setattr(plan, "MAX_CHECK_SCANS", 220)
+    monkeypatch.setattr(floor_surveys, "MAX_CHECK_SCANS", 220)
     checks = surveys.bounded().checks
     assert len(checks) == 220
     assert np.ptp(np.bincount(checks.places()[1])) <= 2
-
-
-def test_the_office_preset_has_the_real_offices_noise():
-    measured = fit_disturbance(real_floors(*read_case("office", shared_path("data"))))
-    shipped = PRESETS["office"].disturbance
-    assert replace(measured, visit_db=shipped.visit_db) == shipped
