@@ -12,9 +12,10 @@ from benchmarks import cases
 from benchmarks.cases import Case
 from localization.engine.methods.graded.parameters import FITTED
 from localization.engine.radio_map import Fingerprints, build_map
+from localization.engine.tracking.replaying import ASSUMED_SECONDS
 from surveys.scans import Scans
 
-ASSUMED_SECONDS, WALKING_M_S = 3.0, 1.2
+WALKING_M_S = 1.2
 MOST_SCANS, SPLICED_SCANS, SPLICES = 1800, 8, 100
 
 
