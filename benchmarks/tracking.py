@@ -1,16 +1,16 @@
 """What tracking gains over single scans, with each building left out of every fit, and what it costs.
 
 Run: python -m benchmarks.tracking [--fit]
-`--fit` first fits the constants again, and writes them to `localization/engine/tracking/fitted.py`.
+`--fit` instead fits the constants to all buildings, and writes them to `localization/engine/tracking/fitted.py`.
 """
 
 from __future__ import annotations
 
-import json
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks import cases
 from benchmarks.accuracy import print_table
-from benchmarks.fitting.tracking import FOUND_WITHIN, fit_holding, fit_motion, prepare
+from benchmarks.fitting.tracking import FOUND_WITHIN, Prepared, fit_holding, fit_motion, prepare
 from benchmarks.tracks import SPLICED_SCANS, Track, moves, tracks
 from benchmarks.zones import squares
 from localization.engine.locators import make_locator
@@ -30,26 +30,30 @@ from localization.engine.tracking.replaying import follow_all
 from localization.engine.whereabouts import Whereabouts
 from surveys.places.zones import ZoneMap
 
-LEFT_OUT = Path(__file__).parent / "fitting" / "tracking_left_out.json"
 ZONE_SIDE_M = 8
+ZONED = ("robot", "mall", *(f"{name}, standing" for name in ("office", "library-short", "hcxy", "phones")))
 
 
-def fit() -> None:
-    prepared = {name: prepare(name, each) for name, each in tracks().items()}
-    sets = {}
-    for building in ("", *sorted(set(map(cases.building_of, prepared)))):
-        rest = {name: each for name, each in prepared.items() if cases.building_of(name) != building}
-        sets[building] = {"motion": fit_motion(rest), "holding": fit_holding(rest)}
-    shipped = sets.pop("")
-    LEFT_OUT.write_text(json.dumps(sets, indent=1) + "\n")
+@cache
+def prepared() -> dict[str, Prepared]:
+    return {name: prepare(name, each) for name, each in tracks().items()}
+
+
+def write_fit() -> None:
     head = '"""Written by `python -m benchmarks.tracking --fit`. `motion.py` and `places.py` say what each means."""'
-    Path(fitted.__file__).write_text(f"{head}\n\nMOTION = {shipped['motion']}\nHOLDING = {shipped['holding']}\n")
+    values = f"MOTION = {fit_motion(prepared())}\nHOLDING = {fit_holding(prepared())}"
+    Path(fitted.__file__).write_text(f"{head}\n\n{values}\n")
     subprocess.run([sys.executable, "-m", "ruff", "format", "-q", fitted.__file__], check=True)
 
 
+@cache
+def _fitted_without(building: str) -> Constants:
+    rest = {name: each for name, each in prepared().items() if cases.building_of(name) != building}
+    return Constants(coefficients(fit_motion(rest)), Holding(**fit_holding(rest)))
+
+
 def constants_without(name: str) -> Constants:
-    values = json.loads(LEFT_OUT.read_text())[cases.building_of(name)]
-    return Constants(coefficients(values["motion"]), Holding(**values["holding"]))
+    return _fitted_without(cases.building_of(name))
 
 
 def outcomes(
@@ -140,7 +144,7 @@ def main() -> None:
     print_table(
         f"Simulated zones: squares of {ZONE_SIDE_M} m",
         ["Sequence", "Right zone", "Changes of zone", "Mean error, m"],
-        (zones_row(name) for name in whole if name in ("robot", "mall") or name.endswith("g") and "name" not in name),
+        map(zones_row, ZONED),
     )
     timed = ("robot", "mall", "office, standing", "rooms, by name, standing")
     print_table("Cost", ["Sequence", "Locating, µs", "Following, µs", "Largest state, bytes"], map(speed_row, timed))
@@ -148,9 +152,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if "--fit" in sys.argv:
-        fit()
-        # The new constants are read on import.
-        subprocess.run([sys.executable, "-m", "benchmarks.tracking"], check=True)
-    else:
-        main()
+    write_fit() if "--fit" in sys.argv else main()

@@ -14,24 +14,25 @@ from localization.engine.locators import make_locator
 from localization.engine.methods.readings import Readings
 from localization.engine.tracking import motion, recent
 from localization.engine.tracking.chart import among_sources, chart_of
-from localization.engine.tracking.following import AFRESH_AFTER_S, COASTING_S
+from localization.engine.tracking.following import AFRESH_AFTER_S
 from localization.engine.tracking.motion import SIGNS, TRACK_SIZE, move, notice
 from localization.engine.tracking.places import Holding, Place, hold, shares_of
 
 # Recorded walks count for more than the simulated sequences, of which there are many.
-IMPORTANCE = {"robot": 16.0, "mall": 10.0, "mall-floor": 3.0, "rooms, by name, standing": 4.0}
+IMPORTANCE = {"robot": 16.0, "mall": 14.0, "mall-floor": 3.0, "rooms, by name, standing": 4.0}
 # The cost of a squared share of error above that of single scans, and of a squared change from the start.
 WORSE_COST, CHANGE_COST = 10.0, 3e-4
 START = {
-    "forgetting": {"one": -1.0, "seconds": 1.0},
+    "forgetting": {"one": -1.0},
     "gain": {"one": 0.5, "seconds": 1.0},
     "radius": {},
     "candidates": {},
     "sources": {"one": 0.4, "poor": 0.2},
 }
-HOLDING_RANGE = Holding((1e-4, 0.3), (1, 30), (0.1, 1), (0.1, 10), (1, 10), (20, 600))  # type: ignore[arg-type]
-# A change of place while standing costs as much as this many wrong answers.
-FLICKER_COST = 3.0
+# For each field of `Holding`.
+HOLDING_RANGE = (1e-4, 0.03), (4, 20), (0.3, 1), (1, 6), (2, 6), (60, 400)
+# In wrong answers: the cost of a change of place while standing, and of each wrong answer more than single scans give.
+FLICKER_COST, MORE_WRONG_COST = 1.5, 5.0
 FOUND_WITHIN, HOLDS = 3, 0.9
 
 
@@ -54,13 +55,13 @@ def prepare(name: str, tracks: Sequence[Track]) -> Prepared:
     rows = []
     for f, scans, gaps in tracks:
         locator, chart, stayed = make_locator(f), chart_of(f), ~moves(scans) | (scans.walk != "")
-        lost, kept = np.inf, np.empty(0, np.int32)
+        idle, kept = np.inf, np.empty(0, np.int32)
         for row, answer in enumerate(locator.locate_all(scans).as_dicts()):
-            lost += gaps[row]
-            if not answer["estimate"] and (lost > COASTING_S or not answer["candidates"]):
+            idle += gaps[row]
+            if not answer["candidates"] or (answer["status"] == "unknown" and np.isnan(scans.x[row])):
                 continue
-            seconds, earlier = (np.inf, kept[:0]) if lost > AFRESH_AFTER_S else (gaps[row], kept)
-            lost = 0.0 if answer["estimate"] else lost
+            seconds, earlier = (np.inf, kept[:0]) if idle > AFRESH_AFTER_S else (idle, kept)
+            idle = 0.0
             readings = locator.readings([scans.mapping(row)])
             kept, change, turnover = recent.remember(earlier, *readings)
             is_room, seen = np.isnan(scans.x[row]), [(0j, 0j, 0.0, 0.0)]
@@ -88,7 +89,7 @@ def prepare(name: str, tracks: Sequence[Track]) -> Prepared:
 
 @njit
 def _replay(weights: Any, numbers: Any, windows: Any, sources: Any) -> tuple[Any, Any]:
-    """Each position, and its signs. A window of 2.5 scans is taken halfway between 2 and 3, which keeps slopes smooth."""
+    """Each position, and its signs. A window of 2.5 scans lies halfway between 2 and 3, which keeps slopes smooth."""
     track, signs, found = np.zeros(TRACK_SIZE), np.zeros((len(sources), len(SIGNS))), np.empty_like(sources)
     for row in range(len(sources)):
         seconds, spread, radius, change, turnover = numbers[row]
@@ -147,7 +148,7 @@ def _fit_radius(placed: Mapping[str, Prepared], weights: np.ndarray, used: np.nd
         misses = [over - signs @ slopes for signs, over in parts]
         pinball = [np.maximum(HOLDS * miss, (HOLDS - 1) * miss).mean() for miss in misses]
         held = np.array([(0.5 - 0.5 * np.tanh(10 * miss)).mean() for miss in misses])
-        return float(np.mean(pinball + 30 * (held - HOLDS) ** 2))
+        return float(np.mean(pinball + 30 * (held - HOLDS) ** 2) + 0.01 * slopes[1:] @ slopes[1:])
 
     return minimize(loss, np.zeros(used.sum())).x
 
@@ -160,6 +161,11 @@ def fit_holding(prepared: Mapping[str, Prepared]) -> dict[str, float]:
         if "by name" in name or name in ("mall", "mall, spliced")
     }
 
+    single = {
+        name: np.mean([next(iter(shares)) != true for shares, _, _, true in own], where=chosen[name].counted)
+        for name, own in steps.items()
+    }
+
     def loss(logs: np.ndarray) -> float:
         holding, costs = Holding(*np.exp(logs).tolist()), []
         for name, own in steps.items():
@@ -170,8 +176,9 @@ def fit_holding(prepared: Mapping[str, Prepared]) -> dict[str, float]:
                 wrong.append(held != true)
                 changed.append(before not in (None, held))
             each = chosen[name]
-            costs.append(np.mean(wrong, where=each.counted) + FLICKER_COST * np.mean(changed, where=each.stayed))
+            missed, flicker = np.mean(wrong, where=each.counted), np.mean(changed, where=each.stayed)
+            costs.append(missed + MORE_WRONG_COST * max(missed - single[name], 0) + FLICKER_COST * flicker)
         return float(np.average(costs, weights=[min(IMPORTANCE.get(name, 2.0), 4.0) for name in steps]))
 
-    best = differential_evolution(loss, np.log(HOLDING_RANGE), popsize=6, maxiter=12, polish=False, rng=0).x
+    best = differential_evolution(loss, np.log(HOLDING_RANGE), popsize=4, maxiter=10, polish=False, rng=0).x
     return {name: float(f"{value:.3g}") for name, value in zip(Holding._fields, np.exp(best), strict=True)}

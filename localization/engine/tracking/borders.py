@@ -8,13 +8,16 @@ from surveys.places.zones import ZoneMap
 CROSSING_RADII = 0.5
 # Offsets in radii, nearest first, at which the old side is sought. From deeper than these, a device crosses at once.
 _PROBES = np.outer([0.03, 0.07, 0.13, 0.2, 0.3], np.exp(2j * np.pi * np.arange(8) / 8)).ravel()
-_LEAST_DEPTH = 0.1
+# Each scan counts for at least the first. A step longer than the second is a move, and is never held back.
+_LEAST_DEPTH, _LONG_STEP = 0.1, 0.35
 
 
 def held_back(
     zones: ZoneMap, floor: str, before: complex, at: complex, radius: float, depths: float
 ) -> tuple[complex, float]:
     """The position to give, and the sum of the depths so far. `before` is the position that was last given."""
+    if abs(at - before) > _LONG_STEP * radius:
+        return at, 0.0
     old, new = zones.index_at(floor, before.real, before.imag), zones.index_at(floor, at.real, at.imag)
     if old == new:
         return at, 0.0

@@ -22,6 +22,8 @@ class Chart(NamedTuple):
     # Roughly where each source is, as x + iy, or NaN if only named rooms heard it.
     source_at: NDArray[np.complex128]
     loudest_dbm: NDArray[np.float64]
+    # Each floor's points that have a position.
+    on_floor: dict[str, NDArray[np.int64]]
 
 
 _charts: WeakKeyDictionary[Fingerprints, Chart] = WeakKeyDictionary()
@@ -36,8 +38,19 @@ def chart_of(f: Fingerprints) -> Chart:
             source_at = np.add.reduceat(weights * at[f.link_point], first) / np.add.reduceat(weights, first)
         extent = float(np.hypot(*np.ptp(f.xy[placed], axis=0))) if placed.any() else 0.0
         stamp = zlib.crc32("\n".join(f.sources).encode())
-        chart = _charts[f] = Chart(stamp, extent, source_at, np.maximum.reduceat(f.mean, first))
+        on_floor: dict[str, list[int]] = {}
+        for point in np.flatnonzero(placed).tolist():
+            on_floor.setdefault(f.floor[point], []).append(point)
+        floors = {floor: np.array(points) for floor, points in on_floor.items()}
+        chart = _charts[f] = Chart(stamp, extent, source_at, np.maximum.reduceat(f.mean, first), floors)
     return chart
+
+
+def nearest_points(f: Fingerprints, floor: str, at: complex, count: int) -> list[int]:
+    points = chart_of(f).on_floor[floor]
+    distances = np.hypot(f.x[points] - at.real, f.y[points] - at.imag)
+    nearest = np.argpartition(distances, min(count, len(points)) - 1)[:count]
+    return points[nearest[distances[nearest].argsort()]].tolist()
 
 
 @compiled

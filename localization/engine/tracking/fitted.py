@@ -1,2 +1,44 @@
-MOTION={'forgetting': {'one': -2.333, 'seconds': -0.658, 'usual_radius': 0.396, 'surprise': 0.746, 'usual_step': 0.914, 'spread': -3.634, 'window': -0.762, 'change': 0.857, 'usual_change': -0.626, 'turnover': 0.843}, 'gain': {'one': 1.147, 'seconds': 0.477, 'usual_radius': -0.498, 'surprise': 0.208, 'usual_step': 0.873, 'spread': -0.96, 'gain': 0.059}, 'radius': {'one': 0.174, 'radius': 0.025, 'surprise': 0.117, 'spread': 0.341, 'poor': 0.368, 'window': -0.122}, 'candidates': {'one': 0.468}, 'sources': {'one': 0.477, 'poor': 0.596}}
-HOLDING={'least_share': 0.000168, 'most_lead': 12.1, 'first_lead': 0.583, 'lead_by_change': 2.98, 'ordinary_change_db': 3.36, 'fading_s': 196.0}
+"""Written by `python -m benchmarks.tracking --fit`. `motion.py` and `places.py` say what each means."""
+
+MOTION = {
+    "forgetting": {
+        "one": -1.04,
+        "usual_radius": 0.736,
+        "surprise": 0.493,
+        "usual_step": 0.867,
+        "spread": -2.019,
+        "change": 0.817,
+        "usual_change": -0.682,
+        "turnover": 1.616,
+        "window": -0.703,
+        "onward": 1.028,
+    },
+    "gain": {
+        "one": 1.241,
+        "usual_radius": -0.691,
+        "surprise": -0.045,
+        "usual_step": 0.848,
+        "spread": -1.138,
+        "seconds": 0.908,
+        "radius": 0.677,
+    },
+    "radius": {
+        "one": 0.744,
+        "radius": 0.034,
+        "spread": 0.617,
+        "change": 0.065,
+        "usual_change": -0.299,
+        "poor": 0.278,
+        "window": -0.576,
+    },
+    "candidates": {"one": 0.619},
+    "sources": {"one": 0.385, "poor": 0.847},
+}
+HOLDING = {
+    "least_share": 0.000176,
+    "most_lead": 21.6,
+    "first_lead": 0.492,
+    "lead_by_change": 1.87,
+    "ordinary_change_db": 3.71,
+    "fading_s": 335.0,
+}

@@ -31,12 +31,13 @@ def place_of(candidate: Answer) -> Place:
 
 
 def shares_of(answer: Answer) -> dict[Place, float]:
-    """Each place's share of the candidates' confidence. A scan that fits nowhere has none to share."""
+    """Each place's share of the candidates' confidence. Where they have none, their ranks stand in."""
     shares: dict[Place, float] = {}
+    confident = answer["confidence"]
     for each, weight in zip(answer["candidates"], RANK_WEIGHTS, strict=False):
         place = place_of(each)
-        shares[place] = shares.get(place, 0.0) + (weight if each["confidence"] is None else each["confidence"])
-    total = sum(shares.values()) or 1.0
+        shares[place] = shares.get(place, 0.0) + (each["confidence"] if confident else weight)
+    total = sum(shares.values())
     return {place: share / total for place, share in shares.items()}
 
 
@@ -49,7 +50,7 @@ def hold(
         return own, h.first_lead * h.most_lead
     rival = max([share for place, share in shares.items() if place != held], default=0.0)
     lead = lead * exp(-seconds / h.fading_s) + log((shares.get(held, 0.0) + h.least_share) / (rival + h.least_share))
-    if own != held and rival:
+    if own != held:
         lead -= h.lead_by_change * max(change_db - h.ordinary_change_db, 0.0)
         if lead < 0:
             return own, h.first_lead * h.most_lead

@@ -29,10 +29,9 @@ def devices_in(scans: Scans) -> list[tuple[list[int], NDArray[np.float64]]]:
         # Rows above the first time count back from it.
         anchor = np.maximum.accumulate(np.where(timed, place, timed.argmax()))
         times = np.where(timed, scans.time[own].astype(np.int64), 0)[anchor]
-        order = np.argsort(times, kind="stable")
         seconds = (times - times.min()) / 1e3 + ASSUMED_SECONDS * (place - anchor)
-        gaps = np.diff(seconds[order], prepend=-np.inf)
-        devices.append((own[order].tolist(), np.maximum(gaps, 0)))
+        order = np.argsort(seconds, kind="stable")
+        devices.append((own[order].tolist(), np.diff(seconds[order], prepend=-np.inf)))
     return devices
 
 
