@@ -38,7 +38,7 @@ def crowded_clinic():
     from guideline import demo
     from localization.tracking.models import Position, ZoneHour
 
-    site = demo.demo_site(demo.CLINIC_SLUG)
+    site = demo.demo_site(demo.CLINIC_SLUG, "Clinic")
     site.keep_positions_days, site.silent_after_s = 8, 3600
     site.save()
     demo.add_clinic(site, lambda *_: None)

@@ -34,7 +34,7 @@ export class Painter {
   }
 
   // Returns the markers that fall on the canvas. `view.bounds` is its box in Leaflet's layer pixels.
-  paint(context, view, { zones, lines, markers, mostDetailed }) {
+  paint(context, view, { zones, lines, markers, mostDetailed, farRadius }) {
     const { scale, origin, bounds: { min, max } } = view;
     const at = (x, y) => [x * scale - origin.x, -y * scale - origin.y];
     const trace = (path, spots) => spots.forEach((spot, index) => path[index ? "lineTo" : "moveTo"](...spot));
@@ -66,9 +66,9 @@ export class Painter {
     }
     // Markers shrink on a crowded plan.
     const room = Math.sqrt((view.size.x * view.size.y) / visible.length) / 5;
-    const radius = Math.round(2 * Math.max(2, Math.min(7, room, view.inPixels ? 7 : 2.5 + scale / 2))) / 2;
+    const radius = Math.round(2 * Math.max(2, Math.min(7, room, view.inPixels ? 7 : farRadius + scale / 2))) / 2;
     visible.push(...chosen);
-    const crowded = visible.filter(({ marker }) => marker.label || marker.radiusM).length > mostDetailed;
+    const crowded = visible.length > mostDetailed;
     for (const { marker, x, y } of crowded ? chosen : visible) {
       const state = marker.selected ? " selected" : "";
       if (marker.trail) trace(pathOf(`trail${state}`), [...marker.trail.map((spot) => at(spot.x, spot.y)), [x, y]]);

@@ -42,6 +42,8 @@ export class Plan {
   zones = [];
   // With more markers than this in view, only a selected one has its label, radius and trail.
   mostDetailed = 1500;
+  // Pixels, for a marker that is seen from afar and is not in a crowd.
+  farRadius = 2.5;
   onTap = null;
   onDoubleTap = null;
   onHover = null;

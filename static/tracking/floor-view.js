@@ -1,5 +1,5 @@
 // One floor at a time on the plan canvas, with a menu of the floors. The live map, the replay and robot requests share it.
-import { byName, element } from "../editor/dom.js";
+import { byName, element, isUnnamed } from "../editor/dom.js";
 import { Plan } from "../editor/plan.js";
 
 const MOST_DETAILED = 250;
@@ -36,6 +36,9 @@ export function listFloors(menu, floors, chosen, note = () => "") {
   menu.closest("label").hidden = floors.length < 2;
 }
 
+// A very short line, as a marker would take taps and the room for labels from the devices.
+const landmark = ({ name, x, y }) => ({ kind: "landmark", title: isUnnamed(name, { x, y }) ? "" : name, spots: [{ x, y }, { x: x + 0.001, y }] });
+
 export class FloorView {
   ground = null;
   #points = [];
@@ -44,7 +47,7 @@ export class FloorView {
   #steered = false;
 
   constructor(holder) {
-    this.plan = Object.assign(new Plan(holder, { passive: true }), { mostDetailed: MOST_DETAILED });
+    this.plan = Object.assign(new Plan(holder, { passive: true }), { mostDetailed: MOST_DETAILED, farRadius: 5 });
     for (const name of ["pointerdown", "keydown"]) holder.addEventListener(name, () => (this.#steered = true), true);
   }
 
@@ -54,10 +57,10 @@ export class FloorView {
     const framing = (each) => JSON.stringify([each?.id, each?.image, each?.extent]);
     const anew = ground !== this.ground && framing(ground) !== framing(this.ground);
     if (anew) [this.#reach, this.#steered] = [null, false];
-    if (ground !== this.ground) this.#points = ground.points.map(({ name, x, y }) => ({ x, y, kind: "landmark", title: name }));
+    if (ground !== this.ground) this.#points = ground.points.map(landmark);
     this.ground = ground;
     const widened = !ground.extent && this.#widen([...markers, ...lines.flatMap((line) => line.spots)]);
-    Object.assign(plan, { zones: ground.zones, markers: [...this.#points, ...markers], lines: this.#reach ? [...lines, this.#reach] : lines });
+    Object.assign(plan, { zones: ground.zones, markers, lines: [...this.#points, ...lines, ...(this.#reach ? [this.#reach] : [])] });
     if (anew) plan.show(ground);
     else if (widened && !this.#steered) plan.fit();
     else plan.draw();

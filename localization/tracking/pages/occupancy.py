@@ -103,6 +103,9 @@ def over_time(rows: Sequence[Row], hours: QuerySet[ZoneHour], floors: Mapping[in
         "colorbar": COLOUR_BAR | {"dtick": 1 if most < 6 else None},
         "hovertemplate": "%{y}<br>%{x}<br>At most %{z} at once<extra></extra>",
     }
+    if len(columns) > 1:
+        # A cell covers its hour or day, and is not centred on the start of it.
+        heat |= {"xperiod": (24 if by_day else 1) * 3_600_000, "xperiod0": columns[0], "xperiodalignment": "middle"}
     layout = {
         "xaxis": {"type": "date" if len(columns) > 1 else "category", "showgrid": False},
         "yaxis": _zone_axis(drawn),

@@ -69,7 +69,8 @@ def _sentence(floor: Floor, on_floor: Mapping[Floor, list[Presence]], counts: Co
     here, total = len(on_floor[floor]), sum(map(len, on_floor.values()))
     said = f"{words.devices_are(total)} on the site now"
     if total and len(on_floor) > 1:
-        said += f", {f'{here:,}' if here else 'none'} of them on {floor}"
+        share = "none" if not here else f"{here:,}" if here < total else "all"
+        said += f", on {floor}" if here == total == 1 else f", {share} on {floor}"
     if zone := max(sorted(filter(None, counts)), key=lambda zone: counts[zone], default=None):
         said += f". The fullest zone here is {zone}, with {counts[zone]:,}"
     return f"{said}." + f" The map draws {MOST_DRAWN:,} of them; search finds any." * (here > MOST_DRAWN)

@@ -17,7 +17,7 @@ from invrss_site.web.addresses import absolute
 from invrss_site.web.confirming import confirm_deletion
 from invrss_site.web.figures import Figure, Json, download, render_figures
 from localization.maps import servable_maps
-from localization.tracking import forgetting, reading
+from localization.tracking import forgetting, reading, recording
 from localization.tracking.floors import FloorFinder
 from localization.tracking.pages import history, occupancy, words
 from localization.tracking.pages.finding import Sighting, matching, sightings
@@ -139,6 +139,9 @@ def occupancy_page(request: HttpRequest, site: Site) -> HttpResponse:
     floors = floors or {floor.pk: floor for floor in every}
     since, until = form.span
     since = since and occupancy.hour_of(since)
+    if site.tracking != Tracking.OFF:
+        # Or the most at once could be less than the count now.
+        recording.sweep(site)
     now = reading.occupancy(site)
     rows = occupancy.zone_rows(site, floors, now, since, until)
     figures = [occupancy.over_time(rows, reading.zone_hours(site, since, until), floors), occupancy.dwell_times(rows)]

@@ -16,6 +16,7 @@ from tests.surveying import upload
 
 LIVE = "/sites/office/live"
 ODD = "../<img src=x onerror=alert(1)> & =1+1"
+SCALE = "() => document.querySelector('#plan').plan.scale"
 DEVICE = "marker.kind === 'device'"
 
 
@@ -31,8 +32,11 @@ def test_a_device_is_watched_found_replayed_exported_and_deleted(tracked, phones
     phones.stand(ODD, "Lobby", 3)
     other = phones.stand("Other", "Lab")["estimate"]
     wait_for_markers(page, 2, f"{DEVICE} && marker.radiusM > 0")
+    page.get_by_label("Zoom out").click()
+    scale = page.evaluate(SCALE)
     phones.stand(ODD, "Store", 6)
     wait_for_markers(page, 1, "marker.x > 20 && marker.trail[0].x < 5")
+    assert page.evaluate(SCALE) == scale
     page.mouse.click(*on_screen(page, other["x"], other["y"]))
     expect(page.locator("#chosen")).to_contain_text("“Other” was heard")
 

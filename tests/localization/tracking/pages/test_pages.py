@@ -10,9 +10,9 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from localization.tracking import recording
 from localization.tracking.models import Position
 from localization.tracking.pages import history, words
+from surveys.models.building import rename
 from tests.corridor import corridor
 from tests.localization.tracking.helpers import configure
 from tests.surveying import upload
@@ -76,6 +76,9 @@ def test_the_live_map_gets_last_positions_only_and_its_floor_once(tracked, phone
     tracked.floors.get().zones.filter(name="West").update(name="Left")
     zones = owner.get(f"{LIVE}/now", {"version": first["version"]}).json()["ground"]["zones"]
     assert [zone["name"] for zone in zones] == ["Left", "East"]
+    rename(floor := tracked.floors.get(), "Ground")
+    floor.save()
+    assert owner.get(f"{LIVE}/now").json()["devices"] == first["devices"]
     assert not tracked.audit_entries.filter(event__contains="history").exists()
 
 
@@ -162,7 +165,6 @@ def test_occupancy_and_dwell_are_the_same_with_only_counts_and_name_no_device(tr
     phones.stand("Secret 1", "Lobby", 3)
     phones.stand("Secret 1", "Store", 6)
     phones.stand("Secret 2", "Store")
-    recording.sweep(tracked)
     page = owner.get(f"{LIVE}/occupancy").text
     assert "2 devices are on the site" in page and "<strong>East</strong>, with 2" in page and "Secret" not in page
     east, west = table(owner.get(f"{LIVE}/occupancy?csv=zones"))
