@@ -8,6 +8,7 @@ from surveys.formats.writing import write_table
 from tests.browsing import open_page, sign_in, wait_for_figures
 from tests.corridor import corridor
 from tests.installation import wait_for
+from tests.plan_canvas import wait_for_markers
 
 
 def test_a_survey_is_imported_scored_and_served(installation):
@@ -53,3 +54,5 @@ def test_the_worker_builds_the_demo_and_the_printed_password_signs_in(installati
         wait_for_figures(page)
         assert "Simulated data" in page.inner_text("main")
         assert page.locator(".chart .plot[data-drawn]").count() >= 1
+        page.get_by_role("link", name="Live", exact=True).click()
+        wait_for_markers(page, 3, "marker.label.startsWith('Simulated')")

@@ -96,9 +96,11 @@ def test_the_map_follows_a_device_to_its_floor_through_renames_and_deletions(tra
 
     upper.delete()
     wait_for_markers(page, 1, DEVICE)
+    expect(page.locator("#chosen")).to_contain_text("Floor 1")
+    for name in ("Pump", "Cart"):
+        forgetting.forget(tracked, name, "test")
     expect(page.locator("#chosen")).to_contain_text("holds no position")
-    forgetting.forget(tracked, "Cart", "test")
-    wait_for_markers(page, 0, DEVICE)
+    wait_for_markers(page, 0)
 
 
 def test_the_map_says_when_it_is_offline_and_stops_when_the_permission_goes(tracked, phones, page):

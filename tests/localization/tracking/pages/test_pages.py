@@ -84,7 +84,8 @@ def test_the_live_map_gets_last_positions_only_and_its_floor_once(tracked, phone
 
 def test_more_devices_take_no_more_queries(phones, owner):
     def queries():
-        owner.get(f"{LIVE}/now")
+        # The first look stores what has come in.
+        owner.get(f"{LIVE}/occupancy")
         with CaptureQueriesContext(connection) as made:
             for path in (f"{LIVE}/now?q=d&device=d0", *PAGES):
                 owner.get(path)
