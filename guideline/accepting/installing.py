@@ -48,8 +48,7 @@ class InstallerSheet:
     def mountings(self) -> list[Mounting]:
         """They follow the floor's page, where one may be moved, renamed or removed. Numbers never change."""
         there, zones = self.floor.access_points.in_bulk(), ZoneMap(site_areas(self.floor.site))
-        corners = self.floor.outline or [self.floor.extent or (0, 0)]
-        left, bottom = (min(corner[axis] for corner in corners) for axis in (0, 1))
+        left, bottom = (min(corner[axis] for corner in self.brief.outline) for axis in (0, 1))
         found = []
         for number, (x, y, pk) in enumerate(self.acceptance.spots, 1):
             own = there.get(pk)
@@ -96,7 +95,7 @@ class InstallerSheet:
         others = self.floor.access_points.exclude(pk__in=listed).values_list("x", "y", "name")
         markers = [{"x": x, "y": y, "kind": "radio", "label": name} for x, y, name in others]
         markers += [{"x": it.x, "y": it.y, "kind": "spot", "badge": str(it.number)} for it in self.mountings]
-        return picture(self.floor, self.floor.outline, {"wall": self.floor.walls}, markers)
+        return picture(self.floor, self.brief.outline, {"wall": self.floor.walls or self.brief.walls}, markers)
 
 
 def picture(floor: Floor, outline: list[Any], walls: dict[str, list[Any]], markers: list[Any]) -> dict[str, Any]:

@@ -104,7 +104,7 @@ class PlanOutcome:
             len(positions),
             float(met.mean()),
             float(errors.mean()) if len(errors) else None,
-            float(positions.rows["mapped"].mean()),
+            float((positions.rows["mapped"] & (positions.rows["walked"] == 0)).mean()),
             pairing.alongside,
             len(set(visited.values_list("point", flat=True).distinct()).intersection(self.acceptance.points)),
             len(self._retired.intersection(pairing.map.point_ids)),

@@ -152,8 +152,9 @@ class Proposal:
 
     @cached_property
     def outline(self) -> list[list[float]]:
-        """The floor's outline afterwards. The picture's edge is not worth keeping."""
-        return self.floor.outline if self.report.untraced else self.brief.outline
+        """The floor's outline afterwards. The picture's edge, or a box around its survey, is not worth keeping."""
+        given = floor_briefs.known_outline if self.brief.surveyed else floor_briefs.picture_edge
+        return self.floor.outline if self.brief.outline == given(self.floor) else self.brief.outline
 
     @cached_property
     def has_scans(self) -> bool:

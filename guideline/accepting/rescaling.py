@@ -29,6 +29,7 @@ def follow_scale(floor: Floor, stretch: Stretch, carry: bool) -> None:
             parts.ask(scenario, {})
     for acceptance in floor.acceptances.all():
         acceptance.spots = stretch.spots(acceptance.spots)
+        acceptance.brief = _stretched(acceptance.brief, stretch, "outline", "existing", "added", "walls")
         acceptance.rescaled |= any(abs(factor - 1) > 0.001 for factor in stretch.factors)
         undo = _stretched(acceptance.undo, stretch, "outline", "deleted_points", "moved", "deleted")
         undo = _stretched(undo, stretch, "added_walls", "removed_walls")

@@ -51,7 +51,7 @@ def _preview(proposal: Proposal) -> dict[str, Any]:
     for number, ((x, y), _) in enumerate(radios.to_install, 1):
         markers.append({"x": x, "y": y, "kind": "spot", "badge": str(number)})
     lines = {"wall": walls.kept + walls.added, "wall dropped": walls.removed}
-    drawn = picture(proposal.floor, proposal.outline, lines, markers)
+    drawn = picture(proposal.floor, proposal.brief.outline, lines, markers)
     drawn["lines"] += [{"kind": "route", "spots": line} for line in proposal.route or ()]
     return drawn
 

@@ -205,7 +205,8 @@ def _headline(
     positions = _selection(site, [latest]).positions()
     rows = positions.rows
     off_map = rows["point"][~rows["mapped"] & (rows["walked"] == 0)]
-    lacking = Point.objects.filter(floor__site=site, pk__in=np.unique(off_map).tolist()).select_related("floor")
+    lacking = Point.objects.filter(floor__site=site, pk__in=np.unique(off_map).tolist(), retired_at=None)
+    lacking = lacking.select_related("floor")
     unmapped = {each.pk: points.label(each) for each in lacking if not is_unnamed(each.name, each.x, each.y)}
     placed = cells.under(POINT).take(cells.rows["area"] > 0)
     stood = (placed.rows["point"] > 0) & (placed.rows["walked"] == 0)

@@ -17,7 +17,8 @@ const listOf = (action) => ({ point: state.points, radio: state.radios, zone: st
 const selectedItem = () => selected && listOf(selected.action).find((item) => item.id === selected.id);
 const described = (action, { id, name, x, y }) => ({ action, id, name, x, y });
 const takeBack = (ids) => ({ action: "take-back", ids });
-const pointKind = (point) => (!point.calibration ? "faint" : state.scans[point.id] ? "done" : "open");
+const outdated = new Set(state.outdated);
+const pointKind = (point) => (!point.calibration ? "faint" : state.scans[point.id] && !outdated.has(point.id) ? "done" : "open");
 
 const outlining = () => ["area", "zone"].includes(tool());
 const measuring = () => ["scale", "earth"].includes(tool());
@@ -74,7 +75,8 @@ function drawList() {
   byId("list-part").hidden = !all.length;
   const points = state.points.filter((point) => point.calibration && !gone(point));
   const waiting = points.filter((point) => !state.scans[point.id]).length;
-  const progress = !waiting ? ", all with scans" : waiting === points.length ? ", with no scans yet" : `; ${waiting} with no scans yet`;
+  const again = points.filter((point) => outdated.has(point.id)).length;
+  const progress = again ? `; ${again + waiting} still to survey for the accepted plan` : !waiting ? ", all with scans" : waiting === points.length ? ", with no scans yet" : `; ${waiting} with no scans yet`;
   const zones = state.zones.length ? ` ${counted(state.zones.length, "zone")}.` : "";
   const planned = state.radios.filter((radio) => radio.planned).length;
   const radios = planned ? ` ${counted(state.radios.length - planned, "access point")} installed, and ${planned} planned.` : "";

@@ -43,12 +43,16 @@ def floor_page(request: HttpRequest, site: Site, floor_id: int) -> HttpResponse:
     calibrations = site.sessions.filter(purpose=Purpose.CALIBRATION, withdrawn=False)
     scans = Scan.objects.filter(session__in=calibrations, excluded=False, point__floor=floor)
     counts = dict(scans.values_list("point").annotate(Count("pk")))
+    since = floor.resurvey_from
+    anew = (
+        set(scans.filter(session__ended_at__gte=since).values_list("point", flat=True).distinct()) if since else counts
+    )
     edges = {"left": 0, "bottom": 0} | dict(zip(("left", "bottom", "right", "top"), floor.extent or (), strict=False))
     context = {
         "floor": floor,
         "data": _contents(floor)
         | {"floor": backdrop(floor), "scans": counts, "walls": [wall[:4] for wall in floor.walls]}
-        | {"outline": floor.outline},
+        | {"outline": floor.outline, "outdated": [pk for pk in counts if pk not in anew]},
         "form": FloorForm(initial=floor_fields(floor), auto_id="floor-%s"),
         "extent": ExtentForm(initial=edges, auto_id="extent-%s"),
         "earth": EarthForm(auto_id="earth-%s"),

@@ -13,9 +13,9 @@ from tests.surveying import run_jobs, upload
 expect.set_options(timeout=30_000)
 
 
-def follow(page, name, role="link"):
+def follow(page, name, role="link", exact=False):
     with page.expect_navigation():
-        page.get_by_role(role, name=name).first.click()
+        page.get_by_role(role, name=name, exact=exact).first.click()
 
 
 def accept(page, scenario, *changes):
@@ -68,6 +68,9 @@ def test_a_surveyed_floor_is_thinned_measured_and_put_back(page, hall):
     scenario = draw(hall, added=ADDED)
     kept = len(Report(scenario).points)
     accept(page, scenario, f"0 added, {kept} kept, {32 - kept} retired", "Earlier scans no longer count as done")
+    follow(page, "Floor", exact=True)
+    expect(page.locator("#summary")).to_contain_text(f"{kept} calibration points; {kept} still to survey")
+    page.go_back()
     install_survey_and_check(page, scenario, kept)
     scenarios.delete(scenario, "test")
     page.goto(page.base + page_of(hall))
@@ -128,3 +131,14 @@ def test_a_wall_stands_though_a_suggestion_ended_while_it_was_drawn(page, floor)
     brief = saved(page, scenario)
     assert len(brief["walls"]) == 1 and brief["added"]
     page.problems[:] = [problem for problem in page.problems if "status of 400" not in problem]
+
+
+def test_the_sheet_follows_a_planned_walk(page, floor):
+    accept(page, draw(floor, walked=True, existing=EXISTING), "a walk along the dashed lines")
+    follow(page, "Surveyor’s sheet")
+    expect(page.locator("#standing")).to_contain_text("The plan asks for a walk. 0% of it has a scan")
+    follow(page, "The route, to print")
+    expect(page.locator(".lead")).to_contain_text("Walk along the lines")
+    upload(floor.site, scans_of([(x, y) for y in (3, 9) for x in range(0, 25, 2)], 1, scans=1, walk="morning"))
+    follow(page, "Back to the survey sheet")
+    expect(page.locator("#standing")).to_have_text("The whole of the planned walk has scans.")
