@@ -32,6 +32,7 @@ _charts: WeakKeyDictionary[Fingerprints, Chart] = WeakKeyDictionary()
 def chart_of(f: Fingerprints) -> Chart:
     if (chart := _charts.get(f)) is None:
         placed, first = np.isfinite(f.x), f.link_starts[:-1]
+        source_at: NDArray[Any]
         at = np.where(placed, f.x + 1j * f.y, 0)
         weights = 10 ** (f.mean / _POINT_DB) * f.share_heard * placed[f.link_point]
         with np.errstate(invalid="ignore"):

@@ -35,10 +35,10 @@ MOTION = {
     "sources": {"one": 0.385, "poor": 0.847},
 }
 HOLDING = {
-    "least_share": 0.000176,
-    "most_lead": 21.6,
-    "first_lead": 0.492,
-    "lead_by_change": 1.87,
-    "ordinary_change_db": 3.71,
-    "fading_s": 335.0,
+    "least_share": 0.000259,
+    "most_lead": 9.1,
+    "first_lead": 0.608,
+    "lead_by_change": 2.18,
+    "ordinary_change_db": 3.22,
+    "fading_s": 154.0,
 }

@@ -12,6 +12,9 @@ from localization.engine.whereabouts import Answer
 
 Place = tuple[str | None, str | None]
 
+# Devices change floors more seldom than rooms, so a floor may lead by this many times as much.
+FLOOR_LEAD = 2.0
+
 
 class Holding(NamedTuple):
     # Added to each place's share of a scan's confidence, which bounds what one scan can say.
@@ -47,11 +50,15 @@ def hold(
     """The place after one more scan, and its lead. The scan's own place is the first of `shares`."""
     own = next(iter(shares))
     if held is None:
-        return own, h.first_lead * h.most_lead
+        return own, h.first_lead * _most_lead(own, h)
     rival = max([share for place, share in shares.items() if place != held], default=0.0)
     lead = lead * exp(-seconds / h.fading_s) + log((shares.get(held, 0.0) + h.least_share) / (rival + h.least_share))
     if own != held:
         lead -= h.lead_by_change * max(change_db - h.ordinary_change_db, 0.0)
         if lead < 0:
-            return own, h.first_lead * h.most_lead
-    return held, min(max(lead, 0.0), h.most_lead)
+            return own, h.first_lead * _most_lead(own, h)
+    return held, min(max(lead, 0.0), _most_lead(held, h))
+
+
+def _most_lead(place: Place, h: Holding) -> float:
+    return h.most_lead * (FLOOR_LEAD if place[1] is None else 1.0)
