@@ -24,6 +24,7 @@ APPS = [
     "localization.tracking.streams",
     "localization.tracking.find3",
     "guideline",
+    "guideline.site_report",
 ]
 
 # A site's pages: the address's name, the label, and who sees it. Headings make the sidebar, and their pages are tabs.

@@ -5,7 +5,6 @@ from localization.dashboards import api, views
 pages = [
     path("floor-map", views.floor_map_page, name="floor-map"),
     path("weeks", views.weeks_page, name="weeks"),
-    path("report", views.report_page, name="report"),
     path("points/<int:point_id>", views.point_page, name="point"),
     path("alerts", views.alerts_page, name="alerts"),
     path("alerts/<int:alert_id>/dismiss", views.dismiss_alert, name="dismiss-alert"),

@@ -48,11 +48,6 @@ def overview_page(request: HttpRequest, site: Site) -> HttpResponse:
 
 
 @site_view(Action.VIEW)
-def report_page(request: HttpRequest, site: Site) -> HttpResponse:
-    return show(request, "report", overview(SiteStatus(site), printed=True))
-
-
-@site_view(Action.VIEW)
 def floor_map_page(request: HttpRequest, site: Site) -> HttpResponse:
     build = every_error if request.GET.get("csv") == "errors" else floor_map
     return show(request, "floor_map", build(SiteStatus(site), request.GET))

@@ -9,16 +9,18 @@ from django.utils import timezone
 
 from localization import wording
 from localization.engine.counts import POINT
-from localization.engine.source_changes import MOVED, WEAKENED
+from localization.engine.source_changes import MOVED, VANISHED, WEAKENED
 from localization.engine.studies import advice
 from localization.live import counts
 from localization.maps import active_map
+from localization.results import Json
 from localization.studies.advice import advise_recalibration
 from localization.studies.replacing import open_suggestions
 from localization.studies.sources import is_missed, watch_sources
 from surveys.models import Site
 
 ANOTHER_CHECK = "Run another check"
+CHANGES = {VANISHED: "silent", WEAKENED: "weaker", MOVED: "moved"}
 
 
 class NextAction(NamedTuple):
@@ -80,9 +82,16 @@ def _source_actions(site: Site) -> list[NextAction]:
     ]
     if troubled:
         title = f"Look at {len(troubled)} important source{pluralize(len(troubled))} that changed"
-        detail = wording.some([f"{row['name'] or row['source']} ({row['state']})" for row in troubled], 3) + "."
+        detail = f"Have someone look at {wording.some(list(dict.fromkeys(map(_where_to_look, troubled))), 3)}."
         actions.append(NextAction(title, detail, url, None))
     return actions
+
+
+def _where_to_look(row: Json) -> str:
+    """People find an access point by its place, and not by its BSSID."""
+    name = f" “{row['name']}”" if row["name"] else ""
+    place = f" heard near {row['near']}" if row["near"] else ""
+    return f"the access point{name}{place} ({CHANGES[row['state']]})"
 
 
 def _survey_actions(site: Site) -> list[NextAction]:

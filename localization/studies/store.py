@@ -24,6 +24,7 @@ REVIEW_LANE, OPENED_LANE = "review", "studies"
 MOST_WAITING = 8
 
 Work = Callable[..., Json]
+Depends = Callable[[Site], object]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def under_review(site: Site) -> bool:
     return Job.objects.filter(lane=f"{REVIEW_LANE}:{site.pk}", state__in=Job.ACTIVE).exists()
 
 
-def _key(site: Site, reviewed: bool) -> str:
+def _key(site: Site, reviewed: bool, *more: object) -> str:
     """Changes with anything that a study depends on."""
     described = ("pk", "revision", "name", "purpose", "quiet", "pooled", "batch", "started_at", "ended_at")
     marked = site.sources.filter(Q(excluded=True) | Q(replaces__isnull=False))
@@ -52,6 +53,7 @@ def _key(site: Site, reviewed: bool) -> str:
         (active and active.pk, current_choice(site).pk),
         (site.excluded_patterns, site.target_success, site_target(site), scoring_settings(site)),
         list(site.dismissals.values_list("old", "new")) if reviewed else [],
+        *more,
     )
 
 
@@ -60,20 +62,23 @@ def _subject(arguments: Json) -> str:
 
 
 class SiteStudy:
-    def __init__(self, work: Work, title: str, reviewed: bool) -> None:
+    def __init__(self, work: Work, title: str, reviewed: bool, depends: Depends | None) -> None:
         def handler(run: Run, **arguments: int) -> None:
             self.update(Site.objects.get(pk=run.site_id), run.report, **arguments)
 
-        self.work, self.reviewed = work, reviewed
+        self.work, self.reviewed, self.depends = work, reviewed, depends
         self.name = handler.__name__ = work.__name__
         self.handler = job(title, lane=OPENED_LANE)(handler)
+
+    def key(self, site: Site) -> str:
+        return _key(site, self.reviewed, *([self.depends(site)] if self.depends else []))
 
     def last(self, site: Site) -> Json | None:
         """Up to date or not, in one query."""
         return results.last(site, self.name)
 
     def update(self, site: Site, progress: Progress, **arguments: int) -> None:
-        key = _key(site, self.reviewed)
+        key = self.key(site)
         results.remembered(site, self.name, _subject(arguments), key, lambda: self.work(site, progress, **arguments))
 
     def open(self, site: Site, **arguments: int) -> Opened:
@@ -82,7 +87,7 @@ class SiteStudy:
         result = found.value if found else None
         jobs, lane = Job.objects.filter(site_id=site.pk), f"{OPENED_LANE}:{site.pk}"
         own = Q(kind=self.name, arguments=arguments) | (Q(lane=f"{REVIEW_LANE}:{site.pk}") if self.reviewed else Q())
-        if found and found.key == _key(site, self.reviewed):
+        if found and found.key == self.key(site):
             return Opened(result)
         if not site.sessions.in_use().exists():
             return Opened(None)
@@ -97,6 +102,9 @@ class SiteStudy:
         return Opened(result, pending=True)
 
 
-def study(title: str, *, reviewed: bool = False) -> Callable[[Work], SiteStudy]:
-    """Declare `work(site, progress, **arguments)` as a study with that job title. The pipeline runs `reviewed` ones."""
-    return lambda work: SiteStudy(work, title, reviewed)
+def study(title: str, *, reviewed: bool = False, depends: Depends | None = None) -> Callable[[Work], SiteStudy]:
+    """Declare `work(site, progress, **arguments)` as a study with that job title. The pipeline runs `reviewed` ones.
+
+    `depends` gives whatever else than the surveys should outdate it.
+    """
+    return lambda work: SiteStudy(work, title, reviewed, depends)

@@ -32,8 +32,10 @@ def forget(site: Site, name: str, actor: object) -> str:
     if site.tracking != Tracking.OFF:
         record(site)
     with erasing(rewrite=False) as erasure:
-        event = f"Deleted {counted(delete_positions(site, name), 'position')} of one device"
-        audit.record(site, actor, event)
+        deleted = delete_positions(site, name)
+        event = f"Deleted {counted(deleted, 'position')} of one device"
+        if deleted:
+            audit.record(site, actor, event)
     return erasure.said(event)
 
 

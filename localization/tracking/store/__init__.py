@@ -5,9 +5,9 @@ from functools import cache
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from localization.tracking.store.base import STORE_ERRORS, Store, StoreDown
+from localization.tracking.store.base import Store, StoreDown
 
-__all__ = ["STORE_ERRORS", "Store", "StoreDown", "shared"]
+__all__ = ["Store", "StoreDown", "shared"]
 
 
 @cache

@@ -14,9 +14,6 @@ class StoreDown(OperationalError):
     """Locating goes on without tracking. Other calls get the same 503 as when the database is down."""
 
 
-STORE_ERRORS = (StoreDown,)
-
-
 def cursor_at(seconds_ago: float = 0) -> int:
     """An event's id is its arrival in microseconds, or the next free number. So ids still rise after a restart."""
     return int((time.time() - seconds_ago) * 1e6)
