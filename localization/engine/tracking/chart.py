@@ -32,7 +32,6 @@ _charts: WeakKeyDictionary[Fingerprints, Chart] = WeakKeyDictionary()
 def chart_of(f: Fingerprints) -> Chart:
     if (chart := _charts.get(f)) is None:
         placed, first = np.isfinite(f.x), f.link_starts[:-1]
-        source_at: NDArray[Any]
         at = np.where(placed, f.x + 1j * f.y, 0)
         weights = 10 ** (f.mean / _POINT_DB) * f.share_heard * placed[f.link_point]
         with np.errstate(invalid="ignore"):
@@ -43,7 +42,8 @@ def chart_of(f: Fingerprints) -> Chart:
         for point in np.flatnonzero(placed).tolist():
             on_floor.setdefault(f.floor[point], []).append(point)
         floors = {floor: np.array(points) for floor, points in on_floor.items()}
-        chart = _charts[f] = Chart(stamp, extent, source_at, np.maximum.reduceat(f.mean, first), floors)
+        loudest = np.maximum.reduceat(f.mean, first)
+        chart = _charts[f] = Chart(stamp, extent, source_at.astype(np.complex128), loudest, floors)
     return chart
 
 
