@@ -48,7 +48,7 @@ Batches = Sequence[Scans]
 
 
 @dataclass(frozen=True, eq=False)
-class Building:
+class TrafficCase:
     name: str
     calibration: Scans
     traffic: Batches
@@ -81,30 +81,32 @@ class Building:
         """By lesson, as many settings give the same."""
         return {}
 
-    def changed(self, change: Callable[[Scans], Scans]) -> Building:
+    def changed(self, change: Callable[[Scans], Scans]) -> TrafficCase:
         return replace(self, traffic=list(map(change, self.traffic)), checks=change(self.checks))
 
-    def surveyed_only(self, inside: Callable[[Scans], np.ndarray]) -> Building:
+    def surveyed_only(self, inside: Callable[[Scans], np.ndarray]) -> TrafficCase:
         """Calibration and checks from where `inside` holds, and traffic from everywhere else."""
         calibration, checks = (scans.take(inside(scans)) for scans in (self.calibration, self.checks))
-        return Building(self.name, calibration, [scans.take(~inside(scans)) for scans in self.traffic], checks)
+        return TrafficCase(self.name, calibration, [scans.take(~inside(scans)) for scans in self.traffic], checks)
 
 
 def months(*numbers: int, kind: str = "check") -> list[Scans]:
     return [cases.sessions([f"library/m{month:02}-{kind}.csv"]) for month in numbers]
 
 
-def buildings() -> Iterator[Building]:
+def buildings() -> Iterator[TrafficCase]:
     calibration = cases.as_imported(cases.sessions(["library/m01-cal03.csv"]))
-    yield Building("library", calibration, months(*range(2, 19)), Scans.concat(months(19, 20)))
+    yield TrafficCase("library", calibration, months(*range(2, 19)), Scans.concat(months(19, 20)))
     days = [cases.office_days(day) for day in ("07-03", "07-29", "09-11")]
-    yield Building("office", cases.as_imported(cases.office_days("06-11")), days, cases.office_days("10-09", "11-13"))
+    yield TrafficCase(
+        "office", cases.as_imported(cases.office_days("06-11")), days, cases.office_days("10-09", "11-13")
+    )
     for name in (*cases.BUILDINGS, "rooms"):
         calibration, checks = cases.building(name)
         # These have one check, so alternate walks, or runs of ten scans, stand for traffic.
         walks, walk = np.unique(checks.walk, return_inverse=True)
         first = (walk if len(walks) > 10 else np.arange(len(checks)) // 10) % 2 == 0
-        yield Building(name, calibration, [checks.take(first)], checks.take(~first))
+        yield TrafficCase(name, calibration, [checks.take(first)], checks.take(~first))
 
 
 def replaced(scans: Scans) -> Scans:
@@ -123,7 +125,7 @@ def jittered(scans: Scans, deviation_db: float, rng: np.random.Generator) -> Sca
     return replace(many, dbm=np.rint(many.dbm + rng.normal(0, deviation_db, len(many.dbm))).astype(np.float32))
 
 
-def parked(site: Building) -> Iterator[Batches]:
+def parked(site: TrafficCase) -> Iterator[Batches]:
     """Simulated: one device sends the scans of one spot, with noise, day after day."""
     rng, last = np.random.default_rng(0), site.traffic[-1]
     for at in rng.integers(0, len(last), PARKED_SPOTS):
@@ -131,7 +133,7 @@ def parked(site: Building) -> Iterator[Batches]:
         yield [jittered(last.take(here & (last.floor == last.floor[at])), 2, rng) for _ in range(2)]
 
 
-def nonsense(site: Building) -> Iterator[Batches]:
+def nonsense(site: TrafficCase) -> Iterator[Batches]:
     """Simulated: random levels, shuffled levels, shuffled addresses, a few scans replayed, and a noisy flood."""
     rng, last = np.random.default_rng(0), site.traffic[-1]
     many = jittered(last, 0, rng)
@@ -142,7 +144,7 @@ def nonsense(site: Building) -> Iterator[Batches]:
     yield [jittered(last, 10, rng)]
 
 
-def outside(site: Building) -> Iterator[Building]:
+def outside(site: TrafficCase) -> Iterator[TrafficCase]:
     """The survey covers one floor, one half or one storey's rooms."""
     first = site.calibration
     if len(floors := np.unique(first.floor)) > 1:
@@ -154,7 +156,7 @@ def outside(site: Building) -> Iterator[Building]:
         yield site.surveyed_only(lambda scans: getattr(scans, axis) < np.median(getattr(first, axis)))
 
 
-def between(site: Building) -> Iterator[Building]:
+def between(site: TrafficCase) -> Iterator[TrafficCase]:
     """Every other row of points is surveyed and checked, and all traffic comes from the rows between."""
     axis = "y" if site.name == "library" else "x"
     for start in (0, 1):

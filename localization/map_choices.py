@@ -85,6 +85,8 @@ def _outcome(site: Site, rule: str, only: list[int] | None) -> str:
     spec = MapRules(site).apply(rule) if only is None else _spec(site, rule, only)
     if spec is None:
         return ""
+    if only is None and site.traffic_samples.exists():
+        return "Traffic still joins it where that shows a change."
     twin = _twin(site, spec)
     if twin is None or twin.number is None:
         return "A new map is being built, and answers when it is ready."

@@ -53,7 +53,7 @@ def numbers(surveyed: Fingerprints, scans: Scans) -> Indices:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PlacedTraffic:
     """`point` has one entry a scan. Matrices are (points, sources of the scans)."""
 
     surveyed: Fingerprints

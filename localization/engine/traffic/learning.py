@@ -15,7 +15,7 @@ import numpy as np
 from localization.engine.methods.graded.fit import Fitted
 from localization.engine.methods.graded.parameters import FITTED, Parameters
 from localization.engine.radio_map import Fingerprints, LazyFit, build_map
-from localization.engine.traffic.evidence import Evidence, Mask, place
+from localization.engine.traffic.evidence import PlacedTraffic, Mask, place
 from localization.engine.traffic.sample import EMPTY, Sample, take_in
 from localization.engine.traffic.thresholds import THRESHOLDS, Thresholds
 from surveys.formats.notes import counted
@@ -45,7 +45,8 @@ class Lesson:
     def outcome(self, points: int) -> str:
         if self.learning:
             new = sum(each.shift_db is None for each in self.sources)
-            sources = f"{counted(new, 'new source')} and {counted(len(self.sources) - new, 'drifted one')}"
+            kinds = ((new, "new source"), (len(self.sources) - new, "drifted source"))
+            sources = " and ".join(counted(*kind) for kind in kinds if kind[0]) or "levels"
             return (
                 f"Learned {sources} from {counted(len(self.scans), 'scan')}, at {self.learning:,} of {points:,} spots."
             )
@@ -60,7 +61,7 @@ def find_lesson(surveyed: Fingerprints, traffic: Scans, thresholds: Thresholds =
     traffic, point = traffic.take(point >= 0).rename_sources({}), point[point >= 0]
     if not len(traffic):
         return Lesson()
-    found = Evidence(surveyed, traffic, point, thresholds)
+    found = PlacedTraffic(surveyed, traffic, point, thresholds)
     used, changed = found.known | found.fixed, found.new | found.drifted
     readings, of_changed = (found.around(found.reliable @ each.astype(float)) for each in (used, changed))
     stale = of_changed > thresholds.changed_share * readings
@@ -76,7 +77,7 @@ def find_lesson(surveyed: Fingerprints, traffic: Scans, thresholds: Thresholds =
     return Lesson(scans, _described(found, changed, learning), *counts)
 
 
-def _described(found: Evidence, changed: Mask, learning: Mask) -> list[LearnedSource]:
+def _described(found: PlacedTraffic, changed: Mask, learning: Mask) -> list[LearnedSource]:
     """Most widely heard first."""
     f, described = found.surveyed, []
     reliable, means = found.reliable.tocsc(), found.mean_dbm.tocsc()

@@ -15,7 +15,7 @@ from localization.engine.methods.graded.arrays import Indices
 from localization.engine.radio_map import Fingerprints
 from localization.engine.source_changes import SPARSE_REACH, is_silent
 from localization.engine.studies.sampling import ranks
-from localization.engine.traffic.evidence import Evidence, place
+from localization.engine.traffic.evidence import PlacedTraffic, place
 from localization.engine.traffic.thresholds import THRESHOLDS, Thresholds
 from surveys.scans import Scans
 
@@ -94,7 +94,7 @@ def take_in(kept: Sample, batch: Sample, surveyed: Fingerprints, thresholds: Thr
     batch = replace(batch, spot=answers.point.astype(np.int64)).take(answers.status == LOCATED)
     if not len(batch):
         return kept
-    evidence = Evidence(surveyed, batch.scans, batch.spot, thresholds)
+    evidence = PlacedTraffic(surveyed, batch.scans, batch.spot, thresholds)
     # Any other source may be someone's hotspot, which would tie that person's scans together.
     lasting = evidence.known | evidence.fixed | np.isin(batch.scans.sources, kept.scans.sources)
     batch = replace(batch, scans=batch.scans.keep_sources(lasting))
