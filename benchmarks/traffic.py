@@ -165,7 +165,7 @@ def between(site: TrafficCase) -> Iterator[TrafficCase]:
 
 
 def table() -> None:
-    print("Error after learning, over that before. The last three are the worst of their trials, with and without")
+    print("\nError after learning, over that before. The last three are the worst of their trials, with and without")
     print("replaced sources. All columns but the first two are simulated from the real scans.\n")
     print(
         "| Building | Before | Real traffic | Replaced | Drifted | Parked | Outside | Nonsense |\n" + "|---" * 8 + "|"
@@ -183,7 +183,7 @@ def standing_sites() -> None:
     library, office = sites = list(islice(buildings(), 2))
     start = time.process_time()
     ratio = library.ratio()
-    print(f"\nLibrary, months 19 and 20: {library.before:.2f} m, and {library.before * ratio:.2f} m after months 2 to")
+    print(f"Library, months 19 and 20: {library.before:.2f} m, and {library.before * ratio:.2f} m after months 2 to")
     print(f"18, in {time.process_time() - start:.1f} s of processor time.")
     print(f"With its surveys between the points as traffic: {library.ratio(months(2, 4, 6, kind='between')):.2f}")
     print(f"With the office's scans as traffic: {library.ratio(office.traffic):.2f}")
@@ -220,8 +220,8 @@ def main() -> None:
     if parser.parse_args().fit:
         fit()
     else:
-        table()
         standing_sites()
+        table()
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def servable_maps(site: Site) -> QuerySet[RadioMap]:
 
 
 def _of_dropped_traffic() -> Q:
-    return Q(traffic__isnull=False) & ~Exists(TrafficSample.objects.filter(pk=OuterRef("traffic")))
+    return Q(~Exists(TrafficSample.objects.filter(pk=OuterRef("traffic"))), traffic__isnull=False)
 
 
 def active_map(site: Site) -> RadioMap | None:

@@ -15,7 +15,7 @@ import numpy as np
 from localization.engine.methods.graded.fit import Fitted
 from localization.engine.methods.graded.parameters import FITTED, Parameters
 from localization.engine.radio_map import Fingerprints, LazyFit, build_map
-from localization.engine.traffic.evidence import PlacedTraffic, Mask, place
+from localization.engine.traffic.evidence import Mask, PlacedTraffic, place
 from localization.engine.traffic.sample import EMPTY, Sample, take_in
 from localization.engine.traffic.thresholds import THRESHOLDS, Thresholds
 from surveys.formats.notes import counted

@@ -74,7 +74,7 @@ class Sample:
     def without(self, sources: Sequence[str]) -> Sample:
         return replace(self, scans=self.scans.keep_sources(~np.isin(self.scans.sources, sources)))
 
-    def thinned(self, scans_a_spot: ArrayLike, readings: int, order: Indices | None = None) -> Sample:
+    def thinned(self, scans_a_spot: int | Indices, readings: int, order: Indices | None = None) -> Sample:
         """The first scans of each spot in `order`, else by signature. Past `readings`, the fullest spots lose most."""
         order = np.arange(len(self)) if order is None else order
         rank = np.empty(len(self), np.int64)
