@@ -28,6 +28,7 @@ SPACINGS_M, SCANS = (1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 15.0), (5, 10
 # Wider than this, a survey would miss whole rooms.
 WIDEST_BY_ZONE_M = 5.0
 FEWEST_POINTS = 4
+OWN_SHARE = 0.4
 
 
 class Choice(NamedTuple):
@@ -89,9 +90,10 @@ class PlannedFloor:
             hours = (length_of(route) / WALKED_STEP_M * FREE_SCAN_S + len(route) * WALK_S) / 3600
             return Survey(choice, WALKED, self.after.with_effort(Effort(spacing_m, 1, WALKED)), hours, route=route)
         names, points = self._kept(spacing_m)
-        if not names:
-            points = brief.grid(spacing_m)
-            points = points[shapely.intersects_xy(self._area, points)]
+        # The floor's own points may be bunched, as a crowd's are, and leave holes that a grid would fill.
+        if len(points) < max(OWN_SHARE * self._area.area / spacing_m**2, 1):
+            grid = brief.grid(spacing_m)
+            names, points = [], grid[shapely.intersects_xy(self._area, grid)]
         if len(points) < 2:
             raise InputError(f"The floor holds fewer than two points {spacing_m:g} m apart. Choose a closer spacing.")
         floor = self.after.with_points(points, choice.scans)
@@ -116,7 +118,7 @@ class PlannedFloor:
         if self.today and not brief.whole_floor and ("spacing_m" in open_choices or brief.spacing_m is None):
             again = self._as_before(Choice(walked, None, brief.scans, resurvey=True))
             # Nobody can be sent back to the spots of a crowdsourced survey.
-            if again.choice.walked == walked and (walked or again.names or not found):
+            if again.choice.walked == walked and (walked or (self._stood and again.names) or not found):
                 found.append(again)
         return sorted(found, key=lambda survey: survey.hours)
 
@@ -144,12 +146,16 @@ class PlannedFloor:
         rows = self.baseline.points if self.baseline and self.today and not self.brief.whole_floor else []
         names, points = np.array([row[0] for row in rows], object), spots([row[1:] for row in rows])
         if spacing_m and rows:
-            if spacing_m < spacing_of(points):
+            if spacing_m < spacing_of(points) or not self._stood:
                 return [], spots([])
             each = Scans.from_mappings([{}] * len(rows), point=names, x=points[:, 0], y=points[:, 1])
             kept = np.isin(names, thin_points(each, each, spacing_m).calibration.point)
             names, points = names[kept], points[kept]
         return names.tolist(), points
+
+    @property
+    def _stood(self) -> bool:
+        return bool(self.baseline and self.baseline.today and self.baseline.today.kind == STANDING)
 
     @cached_property
     def _area(self) -> shapely.Geometry:
