@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from guideline.engine.floor_surveys import Surveys
 from localization.map_spec import MapSpec
 from localization.maps import active_map
-from localization.models import Basis, Pairing
+from localization.models import Basis, Pairing, RadioMap
 from surveys.models import Floor, Scan, Session
 from surveys.scan_store import load_scans
 
@@ -25,7 +25,7 @@ def current(floor: Floor) -> Json | None:
     here = Scan.objects.filter(Q(point__floor=floor, point__removed=False) | Q(point=None, floor=floor), excluded=False)
     scans = dict(here.values_list("session").annotate(Count("pk")).order_by())
     sessions = floor.site.sessions.filter(pk__in=scans, withdrawn=False).defer("source_numbers")
-    spec, checks = radio_map.spec, list(sessions.checks())
+    spec, checks = _surveyed(radio_map), list(sessions.checks())
     mapped = [session for session in sessions if session.pk in _ids(spec)]
     if not mapped:
         return None
@@ -34,7 +34,7 @@ def current(floor: Floor) -> Json | None:
         # Checks from before a plan was carried out say nothing about the floor since.
         checks = [check for check in checks if check.created_at > calibration.created_at]
     pairings = Pairing.objects.filter(session__in=checks, basis=Basis.CURRENT).select_related("map")
-    before = {pairing.session_id: pairing.map.spec for pairing in pairings}
+    before = {pairing.session_id: _surveyed(pairing.map) for pairing in pairings}
 
     latest = checks[-LATEST_CHECKS:]
     # A check that was folded into the map would be scored on its own scans.
@@ -80,6 +80,11 @@ def load(floor: Floor, evidence: Json) -> Surveys:
     when_new = load(floor, evidence["when_new"]) if "when_new" in evidence else None
     scans = (each.rename_sources(spec.aliases) for each in (spec.scans(floor), checks))
     return Surveys(next(scans), next(scans), evidence.get("groups", {}), when_new).bounded()
+
+
+def _surveyed(radio_map: RadioMap) -> Json:
+    """Without what it has learnt from live traffic, which changes daily."""
+    return MapSpec.from_json(radio_map.spec).surveyed.to_json()
 
 
 def _ids(spec: Json | None) -> set[int]:

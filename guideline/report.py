@@ -8,7 +8,7 @@ import numpy as np
 
 from guideline import floor_briefs, parts, plan_words, scenarios
 from guideline.engine.brief import DRAWN
-from guideline.engine.effort import STANDING
+from guideline.engine.effort import STANDING, WALKED
 from guideline.engine.floor_surveys import REPLAYS
 from guideline.engine.survey_plans import NONE
 from guideline.models import Scenario
@@ -71,6 +71,12 @@ class Report:
             found = (self.work.fresh("mixes") or {}).get("ways", [])
             rows = [way | {"key": key_of(way)} for way in found if way["brief"] | own != way["brief"]]
         return [self._costed(row) | {"words": plan_words.survey(row)} for row in rows]
+
+    @property
+    def walking_reaches(self) -> float | None:
+        """About the best success of any walked survey, where none meets the target."""
+        found: float | None = (self.work.fresh("mixes") or {}).get("short", {}).get(WALKED)
+        return found
 
     @property
     def gains(self) -> list[Json]:

@@ -72,7 +72,9 @@ class Placer:
         return [layout[n] for n in self._among(layout).greedy(len(layout))]
 
     def error(self, layout: list[int]) -> float:
-        return float(self.floor.errors_with_each(self._known(layout), np.zeros_like(self._placed)[:, :, None]).mean())
+        return float(
+            self.floor.errors_with_each(self.information(layout), np.zeros_like(self._placed)[:, :, None]).mean()
+        )
 
     def _among(self, layout: list[int]) -> Placer:
         other = copy(self)
@@ -80,12 +82,12 @@ class Placer:
         other._greedy, other._gain = [], np.full(len(layout), np.inf)
         return other
 
-    def _known(self, layout: list[int]) -> Floats:
+    def information(self, layout: list[int]) -> Floats:
         return (self._placed + self._information[:, :, layout].sum(axis=2))[:, :, None]
 
     def _errors(self, layout: list[int], among: NDArray[np.intp]) -> Floats:
         """The mean error if each of `among` joined the layout."""
-        return self.floor.errors_with_each(self._known(layout), self._information[:, :, among]).mean(axis=0)
+        return self.floor.errors_with_each(self.information(layout), self._information[:, :, among]).mean(axis=0)
 
     def _free(self, layout: list[int], among: NDArray[np.intp] | slice = slice(None)) -> NDArray[np.bool_]:
         if self.apart:

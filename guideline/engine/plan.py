@@ -43,20 +43,23 @@ def mixes(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_
         floor.planned(Choice.of(brief)._replace(resurvey=True))
     ]
     keeps_places = "spacing_m" in brief.open_choices or brief.spacing_m is None
-    as_it_is = search.mix(floor.no_survey, []) if floor.no_survey and keeps_places else None
-    if as_it_is and as_it_is.forecast.success >= brief.target:
+    as_it_is = None
+    if keeps_places and (none := floor.no_survey):
+        as_it_is = Mix(none, spots([]), none.floor.forecast().success, 0.0)
+    if as_it_is and as_it_is.success >= brief.target:
         return {"best": _mix(as_it_is, brief), "ways": []}
     best = search.cheapest(allowed)
-    if as_it_is and as_it_is.forecast.success >= best.forecast.success:
+    if as_it_is and as_it_is.success >= best.success:
         best = as_it_is
     if not others:
         return {"best": _mix(best, brief), "ways": []}
     standing, walked = floor.options(False), floor.options(True)
     ways = [search.cheapest(surveys) for surveys in (standing, walked) if surveys]
     ways += [search.fewest(sorted(standing + walked, key=lambda survey: survey.hours))] if ways else []
-    distinct = {(mix.survey.choice, len(mix.added)): mix for mix in ways if mix.forecast.success >= brief.target}
+    distinct = {(mix.survey.choice, len(mix.added)): mix for mix in ways if mix.success >= brief.target}
     listed = [_mix(mix, brief) for mix in sorted(distinct.values(), key=lambda mix: mix.order)]
-    return {"best": _mix(best, brief), "ways": listed}
+    short = {mix.survey.kind: mix.success for mix in ways[:-1] if mix.success < brief.target}
+    return {"best": _mix(best, brief), "ways": listed, "short": short}
 
 
 def next_best(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_progress) -> Json:
@@ -172,10 +175,10 @@ def _survey(survey: Survey) -> Json:
 def _mix(mix: Mix, brief: PlanInputs) -> Json:
     return {
         "added": len(mix.added),
-        **_figures(mix.forecast),
+        **_figures(mix.survey.floor.forecast(mix.added)),
         **_survey(mix.survey),
         "cost": mix.cost,
-        "reached": mix.forecast.success >= brief.target,
+        "reached": mix.success >= brief.target,
         "brief": {"added": mix.added.tolist(), **mix.survey.choice._asdict()},
     }
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from guideline.engine.brief import PlanInputs, spots
-from guideline.engine.forecasters import Forecast, Forecaster
+from guideline.engine.forecasters import Forecaster
 from guideline.engine.placement import Placer, Pulse, mounting_spots
 from guideline.engine.propagation import Floats
 from guideline.engine.survey_plans import Survey
@@ -19,7 +19,7 @@ WORTH_HAVING = 0.02
 class Mix(NamedTuple):
     survey: Survey
     added: Floats
-    forecast: Forecast
+    success: float
     cost: float
 
     @property
@@ -62,21 +62,21 @@ class Search:
             self.pulse()
             added = self.placer.spots[layout]
             cost = self.brief.cost(len(added), survey.hours)
-            self._tried[key] = Mix(survey, added, survey.floor.forecast(added), cost)
+            self._tried[key] = Mix(survey, added, survey.floor.success_with(self.placer.information(layout)), cost)
         return self._tried[key]
 
     def _finest(self, surveys: Sequence[Survey]) -> Survey:
-        return max(surveys, key=lambda survey: self.mix(survey, []).forecast.success)
+        return max(surveys, key=lambda survey: self.mix(survey, []).success)
 
     def _attainable(self, surveys: Sequence[Survey]) -> float:
         finest, target, most = self._finest(surveys), self.brief.target, self.brief.most_added
         if self._fewest(finest, target, most):
             return target
-        return self.mix(finest, self.placer.greedy(most)).forecast.success - WORTH_HAVING
+        return self.mix(finest, self.placer.greedy(most)).success - WORTH_HAVING
 
     def _fewest(self, survey: Survey, wanted: float, most: int) -> Mix | None:
         def enough(count: int) -> bool:
-            return self.mix(survey, self.placer.greedy(count)).forecast.success >= wanted
+            return self.mix(survey, self.placer.greedy(count)).success >= wanted
 
         low, high = 0, 0
         while not enough(high):
@@ -92,9 +92,9 @@ class Search:
             fewer = layout
             while fewer:
                 fewer = self.placer.best_first(self.placer.refined(fewer))
-                if self.mix(found.survey, fewer).forecast.success < wanted:
+                if self.mix(found.survey, fewer).success < wanted:
                     break
                 layout, fewer = fewer, fewer[: -max(len(fewer) // 30, 1)]
             self._trimmed[key] = layout
         mixes = (self.mix(survey, self._trimmed[key]) for survey in surveys)
-        return next(mix for mix in mixes if mix.forecast.success >= wanted)
+        return next(mix for mix in mixes if mix.success >= wanted)

@@ -27,6 +27,8 @@ NONE = "none"
 SPACINGS_M, SCANS = (1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 15.0), (5, 10, 20)
 # Wider than this, a survey would miss whole rooms.
 WIDEST_BY_ZONE_M = 5.0
+# Closer points are tried only on a tiny floor, or for a very short target distance.
+CLOSEST_M = 1.5
 FEWEST_POINTS = 4
 OWN_SHARE = 0.4
 
@@ -105,7 +107,9 @@ class PlannedFloor:
         widest = WIDEST_BY_ZONE_M if brief.measure == ZONE else 2 * brief.target_m
         spacings: list[float | None] = [brief.spacing_m]
         if "spacing_m" in open_choices:
-            fitting = [spacing for spacing in SPACINGS_M if self._area.area / spacing**2 <= MAX_POINTS / 4]
+            side = self._area.area**0.5
+            closest = max(min(CLOSEST_M, brief.target_m / 2, side / 3), side / (MAX_POINTS / 4) ** 0.5)
+            fitting = [spacing for spacing in SPACINGS_M if spacing >= closest]
             spacings = [spacing for spacing in fitting if spacing <= widest] or [*fitting[:1]]
         scans = SCANS if "scans" in open_choices and not walked else [brief.scans]
         found = []
