@@ -21,7 +21,8 @@ STATE = "JSON.parse(document.getElementById('plan-state').textContent)"
 SUGGEST = f"""async (drawn) => {{
     const [{{ save, token }}, {{ revision, drawing }}] = [document.getElementById("editor").dataset, {STATE}];
     const body = JSON.stringify({{ revision, drawing: {{ ...drawing, ...drawn }}, search: "suggestion" }});
-    await fetch(save, {{ method: "POST", headers: {{ "Content-Type": "application/json", "X-CSRFToken": token }}, body }});
+    const headers = {{ "Content-Type": "application/json", "X-CSRFToken": token }};
+    await fetch(save, {{ method: "POST", headers, body }});
     document.body.dispatchEvent(new Event("plan-changed"));
     return revision;
 }}"""

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from guideline.engine import geometry
 from guideline.engine.goal import Goal
+from guideline.engine.layout import FloorLayout
 from guideline.engine.limits import require_between
 from guideline.engine.propagation import MATERIALS, Floats, Wall
-from guideline.engine.simulation import FloorLayout
 from invrss_site.errors import InputError
 from localization.engine.counts import DISTANCE, POINT, ZONE
 from localization.engine.names import DEFAULT_METHOD

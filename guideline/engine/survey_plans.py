@@ -15,9 +15,9 @@ from guideline.engine.brief import FREE_SCAN_S, MAX_POINTS, SURVEY, WALK_S, Plan
 from guideline.engine.effort import STANDING, WALKED, WALKED_STEP_M, Effort
 from guideline.engine.floor_surveys import Baseline, spacing_of
 from guideline.engine.forecasters import Forecaster, NewFloor, SurveyedFloor
+from guideline.engine.layout import FloorLayout
 from guideline.engine.measured import Evidence
 from guideline.engine.propagation import Floats
-from guideline.engine.simulation import FloorLayout
 from invrss_site.errors import InputError
 from localization.engine.counts import ZONE
 from localization.engine.thinning import thin_points

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from guideline import evidence, parts, scenarios
 from guideline.engine.brief import DRAWN
-from guideline.engine.presets import CREDIT
+from guideline.engine.error_model import CREDIT
 from guideline.engine.propagation import MATERIALS
 from guideline.figures import planner as figures
 from guideline.forms import BriefForm

@@ -1,1 +1,0 @@
-from guideline.engine.error_model import CREDIT as CREDIT

@@ -1,3 +1,0 @@
-from guideline.engine.layout import FloorLayout as FloorLayout
-
-CHECK_VISITS = 0
