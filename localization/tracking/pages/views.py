@@ -66,7 +66,7 @@ def live_map(request: HttpRequest, site: Site) -> HttpResponse:
 
 @tracking_view
 def live_now(request: HttpRequest, site: Site) -> HttpResponse:
-    return HttpResponse(orjson.dumps(snapshot(site, request.GET)), "application/json")  # type: ignore[arg-type]
+    return HttpResponse(orjson.dumps(snapshot(site, request.GET)), "application/json")
 
 
 @tracking_view
