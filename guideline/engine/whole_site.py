@@ -19,8 +19,8 @@ from surveys.formats import limits
 from surveys.formats.points import Positions
 from surveys.labels import source_label
 
-JUDGED_SPOTS = 4000
-MOST_FLOORS, MOST_RADIOS, MOST_RADIOS_A_BOX = 500, 20_000, 3
+JUDGED_SPOTS = 2000
+MOST_FLOORS, MOST_RADIOS, MOST_RADIOS_A_BOX = 500, 10_000, 3
 OUT_OF_EARSHOT_M = 100
 _BELOW_GROUND = re.compile(r"(?i)(?:-|−|b|basement ?|ug ?)(\d+)")
 
