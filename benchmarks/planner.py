@@ -73,12 +73,18 @@ def survey_free() -> None:
             rows_of(scans.floor, np.column_stack([scans.x, scans.y])),
             rows_of([box.floor for box in radios], [(box.x, box.y) for box in radios]),
         )
-        mean, low, high, _ = site.forecast(without(name))
-        crowded = replace(site, neighbours=len(real.faint)).forecast(without(name)).mean_error_m
+        mean, low, high, _ = site.forecast(without(name), name in ON_POINTS)
+        crowded = replace(site, neighbours=len(real.faint)).forecast(without(name), name in ON_POINTS).mean_error_m
         listed, every = (trial(real, some(real, 1, 0), faint).error_m.mean() for faint in (False, True))
         found[name] = mean, listed, low <= listed <= high, crowded, every
         cells = [f"{mean:.2f} ({low:.1f} to {high:.1f})", f"{listed:.2f}", f"{mean / listed - 1:+.0%}"]
-        return [name, site.kind, len(real.boxes), *cells, f"{crowded:.2f} / {every:.2f}"]
+        return [
+            name + ", at the points" * (name in ON_POINTS),
+            site.kind,
+            len(real.boxes),
+            *cells,
+            f"{crowded:.2f} / {every:.2f}",
+        ]
 
     header = "No survey | Taken for | Access points | Forecast, m | Measured | Off | With the faint radios too"
     table(header, map(row, [*BETWEEN, *ON_POINTS]))

@@ -50,8 +50,9 @@ class Site:
         level = {name: (self.buildings.get(name), at) for name, at in storeys([*self.points, *self.boxes]).items()}
         return [floor for floor in self.points if level[floor] not in map(level.get, self.boxes)]
 
-    def forecast(self, model: ErrorModel = FITTED) -> SiteForecast:
-        """People are taken to stand anywhere among the points, and more often where the points are closer."""
+    def forecast(self, model: ErrorModel = FITTED, at_points: bool = False) -> SiteForecast:
+        """People stand `at_points`, or else anywhere among them, and more often where the points are closer."""
+        coverage = Coverage.of if at_points else Coverage.among
         count, storey = sum(map(len, self.points.values())), storeys([*self.points, *self.boxes])
         undrawn = model.undrawn(self.neighbours, 0, sum(map(area_m2, self.points.values())))
         by_floor = {}
@@ -63,7 +64,7 @@ class Site:
                     continue
                 squared, apart = propagation.distances(spots, boxes[:, :2]) ** 2, abs(storey[other] - storey[floor])
                 information += model.information(squared, apart, boxes[:, 2]).sum(axis=1)
-            survey = Coverage.among(points, spots, self.scans if self.kind == STANDING else 1, self.kind)
+            survey = coverage(points, spots, self.scans if self.kind == STANDING else 1, self.kind)
             everywhere = np.concatenate(
                 [each for name, each in self.points.items() if self.buildings.get(name) == self.buildings.get(floor)]
             )

@@ -76,6 +76,10 @@ def test_repeats_are_scans_and_the_order_of_rows_is_nothing(site):
     assert (repeated.scans, error_m(repeated)) == (10, error_m(site()))
 
 
+def test_people_on_the_points_are_found_better_than_people_between_them(site):
+    assert site().forecast(at_points=True).mean_error_m < 0.8 * error_m(site())
+
+
 def test_the_points_show_how_they_were_taken(site):
     rng = np.random.default_rng(0)
     crowd = np.concatenate([rng.normal(SIX[0], 1, (300, 2)), geometry.scatter(OUTLINE, 100, rng)]).round(2)

@@ -21,6 +21,7 @@ class Command(commands.Command):
         add("--access-points", required=True, type=Path, metavar="FILE", help="a row for each radio")
         add("--survey", choices=KINDS, default="", help="by default, what the points look like")
         add("--neighbours", type=int, default=0, metavar="N", help="how many other radios a phone hears at the site")
+        add("--at-points", action="store_true", help="for people who stand on the points, not between them")
         add("--json", action="store_true")
 
     def handle(
@@ -28,7 +29,7 @@ class Command(commands.Command):
     ) -> None:
         require_between("The number of neighbours", neighbours, 0, MOST_RADIOS)
         site = listed_site(read_positions(points), read_positions(access_points), survey, neighbours)
-        found = site.forecast()
+        found = site.forecast(at_points=options["at_points"])
         if bare := site.floors_without_boxes():
             self.note(f"No access point is listed on floor {', '.join(bare)}.")
         spots, boxes = (sum(map(len, each.values())) for each in (site.points, site.boxes))
