@@ -7,6 +7,7 @@ WebSockets are sent from the request's own thread, after its turn.
 
 import re
 import signal
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -59,9 +60,10 @@ class Gateway:
         for _ in range(MEMORY_TURNS):
             self.memory_turns.put(None)
         self.threads = ThreadPoolExecutor(OTHER_TURNS)
+        self.sockets: set[Scope] = set()
 
     def __rsgi_init__(self) -> None:
-        """Granian calls `__rsgi_del__` only when every answer has ended, so open streams must hear the signal."""
+        """Granian stops only when every HTTP answer has ended, so open streams must hear the signal."""
         stop: Any = signal.getsignal(signal.SIGTERM)
 
         def end_streams_and_stop(*arguments: Any) -> None:
@@ -71,13 +73,22 @@ class Gateway:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, end_streams_and_stop)
 
+    def __rsgi_del__(self) -> None:
+        """It does not wait for WebSockets, whose threads would crash the process if Python ended beneath them."""
+        while self.sockets:
+            time.sleep(0.05)
+
     def __rsgi__(self, scope: Scope, blocking: Any) -> None:
         # The blocking calls have no timeout, so the callbacks beneath them are used; pyproject.toml pins granian.
         protocol = blocking._inner
         environ = rsgi.environ_of(scope)
         if streaming.WEBSOCKET in environ:
-            with closing(self._take_turn(environ, BytesIO())[0]) as response:
-                rsgi.answer_websocket(protocol, response)
+            self.sockets.add(scope)
+            try:
+                with closing(self._take_turn(environ, BytesIO())[0]) as response:
+                    rsgi.answer_websocket(protocol, response)
+            finally:
+                self.sockets.remove(scope)
             return
         response, headers = self._answer(environ, protocol)
         if not response.streaming:

@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -100,31 +101,36 @@ def answer_websocket(protocol: Any, response: HttpResponseBase) -> None:
     if response.status_code != SWITCHING_PROTOCOLS:
         protocol.close(response.status_code if response.status_code >= 400 else 400)
         return
-    try:
+    with suppress(TimeoutError):
         reader, writer = _wait(settings.STALL_SECONDS, protocol.accept)
-        incoming = _Incoming(reader)
-        for message in response:  # type: ignore[attr-defined]
-            if incoming.closed:
-                return
-            if message:
-                _wait(READER_STALLS * settings.STALL_SECONDS, writer.write_str, message.decode())
+        with closing(_Incoming(reader)) as incoming:
+            for message in response:  # type: ignore[attr-defined]
+                if incoming.ended:
+                    return
+                if message:
+                    _wait(READER_STALLS * settings.STALL_SECONDS, writer.write_str, message.decode())
         writer.close(GOING_AWAY)
-    except TimeoutError:
-        pass
 
 
 class _Incoming:
     """Reads and drops a WebSocket's messages. Pings are answered only while it is being read."""
 
     def __init__(self, reader: Any) -> None:
-        self.reader, self.closed = reader, False
-        reader.read(self._arrived, self._close)
+        self.reader, self.ended = reader, False
+        self._read()
+
+    def _read(self) -> None:
+        self.cancel = self.reader.read(self._arrived, self._end)
 
     def _arrived(self, message: Any) -> None:
-        if message.kind == WebsocketMessageType.close:
-            self._close()
+        if self.ended or message.kind == WebsocketMessageType.close:
+            self._end()
         else:
-            self.reader.read(self._arrived, self._close)
+            self._read()
 
-    def _close(self) -> None:
-        self.closed = True
+    def _end(self) -> None:
+        self.ended = True
+
+    def close(self) -> None:
+        self._end()
+        self.cancel()

@@ -116,7 +116,10 @@ def _poll(feed_id: int, cursor: int) -> None:
             if not (listeners := _listeners[feed_id].copy()):
                 del _listeners[feed_id]
                 return
-        if news:
+        if streaming.stopping.is_set():
+            for unread in listeners:
+                unread.put([])
+        elif news:
             cursor = news[-1].event["id"]
             _hand_out(news, listeners)
 

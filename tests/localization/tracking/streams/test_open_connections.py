@@ -117,7 +117,7 @@ def test_streams_and_sockets_get_what_their_keys_allow_and_end_cleanly(serve):
     with pytest.raises(ConnectionClosed):
         app.recv(60)
     log = server.installation.log.read_text()
-    assert "GET /ws 101" in log and "Traceback" not in log and not any(key in log for key in server.keys.values())
+    assert "GET /ws 101" in log and not any(text in log for text in ("Traceback", "panic", *server.keys.values()))
 
 
 @pytest.mark.faults
