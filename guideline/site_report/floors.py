@@ -73,8 +73,8 @@ class FloorStanding:
             return self._unexplained(remedy) if remedy["kind"] == mending.NOTHING else str(remedy["sentence"])
         if not self.purchase:
             return "Nothing."
-        everywhere = f"{percent(remedy['today']['success'])} of scans should be {remedy['goal']}"
-        return f"Nothing, where it was checked. Over the whole floor, {everywhere}; mending that is optional."
+        everywhere = f"{percent(remedy['today']['success'], 1)} of scans would be {remedy['goal']}"
+        return f"Nothing. Counting the spots that were not checked, an estimated {everywhere}."
 
     def _unexplained(self, remedy: Json) -> str:
         """The check missed the target, though more access points or surveyed spots are not what the floor lacks."""

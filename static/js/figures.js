@@ -80,7 +80,7 @@ function sizeDots(data, layout, pixelsPerMetre) {
 
 export async function draw(plot, { data, layout }) {
   if (layout.meta?.plan) fitPlan(plot, data, layout);
-  if (layout.height) plot.style.height = `${layout.height}px`;
+  if (layout.height) Object.assign(plot.style, { height: `${layout.height}px`, maxHeight: "none" });
   const first = !plot.data;
   await (await loadPlotly()).react(plot, data, { template: TEMPLATE, ...layout }, CONFIG);
   if (first) {

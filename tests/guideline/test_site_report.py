@@ -32,7 +32,7 @@ def hall(day, floor, radios):
 def halls(site):
     """Floor 1 has access points enough, and floor 2 has three."""
     for upload, day in ((calibrate, "2024-03-01"), (check, "2024-03-08")):
-        upload(site, Scans.concatenate([hall(day, "1", 30), hall(day, "2", 3)]))
+        upload(site, Scans.concat([hall(day, "1", 30), hall(day, "2", 3)]))
     return site
 
 
@@ -60,7 +60,7 @@ def test_no_price_outlives_the_target_or_the_check_that_it_was_for(halls, owner)
     assert "for about" not in words(owner, REPORT)
     Site.objects.update(target_m=5)
     session = halls.sessions.checks().get()
-    owner.post(session.get_absolute_url(), {"action": "withdraw"})
+    owner.post(f"/sites/office/sessions/{session.pk}/correct", {"action": "withdraw"})
     page = worked_out(owner)
     assert "Nobody knows yet whether location meets its target" in page and "for about" not in page
 
@@ -75,7 +75,7 @@ def test_named_rooms_get_advice_and_no_metres(site, teammate):
     check(site, mistaken("2024-03-08", Lab="Store").with_columns(x=np.nan, y=np.nan))
     page = worked_out(teammate)
     assert "Location misses its target." in page and "Buy nothing yet" in page and "Worst at “Lab”" in page
-    assert "Distance from the truth" not in page
+    assert "Off by" not in page
 
 
 def test_a_silent_access_point_is_named_by_its_place(frozen, surveyed, teammate):
@@ -93,9 +93,9 @@ def test_a_phone_prints_the_same_first_page_as_a_desk(halls, page, teammate):
         page.goto(page.base + REPORT)
         wait_for_figures(page)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        sheet = pypdfium2.PdfDocument(page.pdf(prefer_css_page_size=True))[0]
-        printed.append(sheet.render(0.5, grayscale=True).to_numpy().astype(int))
-    assert "The cheapest way to mend it" in sheet.get_textpage().get_text_range()
+        with pypdfium2.PdfDocument(page.pdf(prefer_css_page_size=True)) as sheets:
+            printed.append(sheets[0].render(0.5, grayscale=True).to_numpy().astype(int))
+            assert "new access points and a new survey" in " ".join(sheets[0].get_textpage().get_text_range().split())
     assert np.abs(printed[0] - printed[1]).mean() < 0.5
     inked = np.flatnonzero(printed[0].reshape(len(printed[0]), -1).min(axis=1) < 200)
     assert inked[-1] > 0.8 * len(printed[0])
