@@ -34,6 +34,7 @@ TRIED = {
     "explained_share": (0.05, 0.3),
     "shift_db": (3.0, 6.0),
     "moved_db": (7.0, 12.0),
+    "placings": (1, 8),
     "reliable_share": (0.4, 0.8),
     "covered_share": (0.65, 0.9),
     "changed_share": (0.05, 0.25),

@@ -56,12 +56,9 @@ class Lesson:
 
 
 def find_lesson(surveyed: Fingerprints, traffic: Scans, thresholds: Thresholds = THRESHOLDS) -> Lesson:
-    traffic = traffic.rename_sources(dict(surveyed.aliases))
-    point = place(surveyed, traffic).point.astype(np.int64)
-    traffic, point = traffic.take(point >= 0).rename_sources({}), point[point >= 0]
-    if not len(traffic):
+    if (found := _placed(surveyed, traffic.rename_sources(dict(surveyed.aliases)), thresholds)) is None:
         return Lesson()
-    found = PlacedTraffic(surveyed, traffic, point, thresholds)
+    traffic, point = found.scans, found.point
     used, changed = found.known | found.fixed, found.new | found.drifted
     readings, of_changed = (found.around(found.reliable @ each.astype(float)) for each in (used, changed))
     stale = of_changed > thresholds.changed_share * readings
@@ -75,6 +72,21 @@ def find_lesson(surveyed: Fingerprints, traffic: Scans, thresholds: Thresholds =
     scans = traffic.take(learning[point]).keep_sources(used).with_columns(floor=floor, point=name)
     counts = (int(each.sum()) for each in (found.covered, stale & found.covered, learning))
     return Lesson(scans, _described(found, changed, learning), *counts)
+
+
+def _placed(surveyed: Fingerprints, traffic: Scans, thresholds: Thresholds) -> PlacedTraffic | None:
+    """Drifted sources misplace scans, so these are placed again with the drift so far found taken out."""
+    corrected = traffic
+    for _ in range(thresholds.placings):
+        point = place(surveyed, corrected).point.astype(np.int64)
+        if np.all(point < 0):
+            return None
+        found = PlacedTraffic(surveyed, traffic.take(point >= 0), point[point >= 0], thresholds)
+        if not found.drifted.any():
+            break
+        shift = (found.drift_db[0] * found.drifted).astype(np.float32)
+        corrected = replace(traffic, dbm=traffic.dbm - shift[traffic.source])
+    return found
 
 
 def _described(found: PlacedTraffic, changed: Mask, learning: Mask) -> list[LearnedSource]:

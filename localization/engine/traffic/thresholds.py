@@ -18,6 +18,8 @@ class Thresholds:
     # A source has drifted when its levels differ from the survey's by this mean, or by this root mean square.
     shift_db: float = 4.0
     moved_db: float = 9.0
+    # Scans are placed at most this often, each time with the drift taken out that the last showed.
+    placings: int = 4
     # A reading shows a change only where this share of its point's scans hear the source.
     reliable_share: float = 0.6
     # A point learns when traffic reaches this share of the places that sound like it,

@@ -7,6 +7,7 @@ from django.core.management import call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import traffic as benchmark
 from localization.engine.evaluating import self_test
 from localization.engine.locators import make_locator
 from localization.engine.radio_map import build_map
@@ -15,6 +16,7 @@ from localization.engine.traffic.sample import EMPTY, Sample, take_in
 from surveys.formats.writing import write_table
 from surveys.scans import Scans
 from tests.corridor import POINTS, SOURCES, corridor
+from tests.needs import shared_path
 from tests.traffic import HOTSPOT, NEW, refitted, with_source
 
 CALIBRATION = corridor()
@@ -90,6 +92,14 @@ def test_any_scans_can_be_stored_and_learned_from(scans):
     assert len(sample) <= 5 and len(sample.scans.dbm) <= 40
     assert Sample.from_bytes(bytes(sample)).scans.signatures().tolist() == sample.signature.tolist()
     assert learn(SURVEYED, [Scans.from_mappings(scans)] * 2).learning == 0
+
+
+def test_the_aged_library_gains_and_bad_traffic_costs_it_nothing():
+    shared_path("data", "cases.json")
+    library = next(benchmark.buildings())
+    assert library.before * library.ratio() <= 1.30
+    bad = [benchmark.months(2, 4, 6, kind="between"), *benchmark.parked(library), *benchmark.nonsense(library)]
+    assert max(*map(library.ratio, bad), *(part.ratio() for part in benchmark.outside(library))) <= 1.03
 
 
 @pytest.fixture
