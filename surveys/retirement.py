@@ -22,15 +22,20 @@ def set_retired(floor: Floor, ids: Collection[int], retired: bool) -> None:
     chosen.update(retired_at=timezone.now() if retired else None, successor=None)
 
 
-def appoint_successors(floor: Floor) -> None:
-    """For each retired point that still waits for a survey. Call it when points have come or gone."""
+def still_answering(floor: Floor) -> list[Point]:
+    """The retired points whose successor has not been calibrated since."""
     calibrated = Scan.objects.filter(
         point=OuterRef("successor"),
         session__purpose=Purpose.CALIBRATION,
         session__withdrawn=False,
         session__created_at__gt=OuterRef("retired_at"),
     )
-    waiting = list(floor.points.filter(~Exists(calibrated), retired_at__isnull=False, x__isnull=False))
+    return list(floor.points.filter(~Exists(calibrated), retired_at__isnull=False, x__isnull=False))
+
+
+def appoint_successors(floor: Floor) -> None:
+    """Call it when points have come or gone."""
+    waiting = still_answering(floor)
     if waiting and (staying := list(floor.points.to_survey().filter(x__isnull=False).values_list("pk", "x", "y"))):
         nearest = KDTree([each[1:] for each in staying]).query([(point.x, point.y) for point in waiting])[1]
         for point, row in zip(waiting, nearest, strict=True):

@@ -18,6 +18,7 @@ from guideline.report import Report
 from localization.results import key_of
 from surveys.collection.models import Tap
 from surveys.models import AccessPoint, Floor, Scan
+from surveys.retirement import still_answering
 
 SAME_SPOT_M = 0.5
 # An existing access point that was dragged further than this is taken for another one.
@@ -65,7 +66,9 @@ class PointChanges:
         self.added = [spot for index, spot in enumerate(planned) if index not in found]
         self.kept = [point for point in there if point.pk in own and not point.retired_at] + ([] if planned else others)
         self.retired = others if planned else []
-        self.reinstated = [point for point in there if point.pk in own and point.retired_at]
+        # A plan that keeps to the floor's own places counts all that are still in its map.
+        back = own if planned else {point.pk for point in still_answering(floor)} - spare
+        self.reinstated = [point for point in there if point.pk in back and point.retired_at]
         self.deleted = [point for point in there if point.pk in spare and point.pk not in own]
 
     def __len__(self) -> int:

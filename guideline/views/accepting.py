@@ -39,7 +39,7 @@ def accept(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
 
 def _preview(proposal: Proposal) -> dict[str, Any]:
     points, radios, walls = proposal.points, proposal.access_points, proposal.walls
-    known = {
+    known: dict[str, Any] = {
         "dropped": points.retired + points.deleted,
         "done": points.kept + points.reinstated,
         "radio dropped": radios.deleted,

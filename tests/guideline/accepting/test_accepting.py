@@ -145,6 +145,16 @@ def test_retired_points_answer_until_their_neighbours_are_calibrated_again(owner
     assert mapped(site) == asked(hall) == before and Scan.objects.count() > scans
 
 
+def test_a_plan_that_keeps_to_the_floors_own_points_takes_back_a_grid_that_nobody_surveyed(owner, hall):
+    before = asked(hall)
+    accept(owner, draw(hall, whole_floor=True, spacing_m=4))
+    with_grid = contents(hall)
+    accept(owner, draw(hall, "As it was", spacing_m=None))
+    assert asked(hall) == before and hall.points.count() == len(before)
+    undo(owner, hall)
+    assert contents(hall) == with_grid
+
+
 def test_scans_from_before_new_access_points_count_no_more(owner, site, hall):
     assert all(not stop["needed"] for stop in sheet(owner, hall)["stops"])
     accept(owner, draw(hall, added=ADDED, spacing_m=None))
