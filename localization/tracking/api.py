@@ -47,7 +47,7 @@ class OneDevice(TrackingView):
         return Response({"detail": forgetting.forget(self.site, device, self.key)})
 
 
-class History(TrackingView):
+class DeviceHistory(TrackingView):
     @extend_schema(
         summary="Where a device has been, oldest first",
         description="Each call is written to the audit trail.",

@@ -9,6 +9,7 @@ from surveys.models import Site
 from surveys.scans import Scans
 from tests.browsing import DESKTOP, PHONE, wait_for_figures
 from tests.corridor import SOURCES, corridor
+from tests.guideline.accepting.plans import accept, draw, undo
 from tests.localization.dashboards.helpers import calibrate, check, mistaken, table, words
 from tests.surveying import run_jobs
 
@@ -63,6 +64,15 @@ def test_no_price_outlives_the_target_or_the_check_that_it_was_for(halls, owner)
     owner.post(f"/sites/office/sessions/{session.pk}/correct", {"action": "withdraw"})
     page = worked_out(owner)
     assert "Nobody knows yet whether location meets its target" in page and "for about" not in page
+
+
+def test_an_accepted_plan_is_not_costed_again_until_it_is_undone(halls, owner):
+    floor = halls.floors.get(name="2")
+    accept(owner, draw(floor, "More radios", added=[[5, 5]]))
+    page = worked_out(owner)
+    assert "The plan “More radios” was accepted" in page and "for about" not in page
+    undo(owner, floor)
+    assert "for about" in worked_out(owner)
 
 
 def test_a_site_that_meets_its_target_buys_nothing(surveyed, teammate):
