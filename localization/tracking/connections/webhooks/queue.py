@@ -90,8 +90,10 @@ def trim_ended(webhook: Webhook) -> None:
 
 
 def forget_messages(site: Site, device: str | None, **signal: Any) -> None:
-    waiting = WebhookMessage.objects.filter(webhook__site=site, state=WAITING)
-    (waiting.exclude(device="") if device is None else waiting.filter(device=device)).delete()
+    own = WebhookMessage.objects.filter(webhook__site=site)
+    (own.exclude(device="") if device is None else own.filter(state=WAITING, device=device)).delete()
+    # PostgreSQL still has the old rows of delivered messages, and `erasing` compacts only the tables that change.
+    own.filter(pk__in=own.values("pk")[:1]).update(device=F("device"))
 
 
 def follow_setting(site: Site, **signal: Any) -> None:

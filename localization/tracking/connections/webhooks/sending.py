@@ -37,23 +37,18 @@ def send_due() -> None:
 def _take_turn(webhook: Webhook) -> None:
     try:
         queue.expire(webhook)
-        ends = time.monotonic() + TURN_SECONDS
+        ends, waiting = time.monotonic() + TURN_SECONDS, webhook.messages.filter(state=WAITING).order_by("pk")
         with closing(Poster(webhook.url, webhook.secret)) as poster:
-            while time.monotonic() < ends and (message := _next(webhook)):
-                if not _note(webhook, message, poster.post(str(message), message.body.encode())):
-                    break
+            # Each is read just before it is sent, so that what has been deleted does not go out.
+            message = waiting.filter(type=TEST).first() or waiting.first()
+            while message and _note(webhook, message, poster.post(str(message), message.body.encode())):
+                message = waiting.first() if time.monotonic() < ends else None
         queue.trim_ended(webhook)
         Webhook.objects.filter(pk=webhook.pk).update(leased_until=timezone.now())
     except (DatabaseError, InterfaceError) as error:
         logger.warning("Webhook %s lost the database, and goes on when its lease ends: %s", webhook.pk, error)
     finally:
         connection.close()
-
-
-def _next(webhook: Webhook) -> WebhookMessage | None:
-    """Read just before it is sent, so that what has been deleted does not go out."""
-    waiting = webhook.messages.filter(state=WAITING).order_by("pk")
-    return waiting.filter(type=TEST).first() or waiting.first()
 
 
 @transaction.atomic
@@ -64,6 +59,8 @@ def _note(webhook: Webhook, message: WebhookMessage, outcome: PostOutcome) -> bo
     given_up = not delivered and (message.type == TEST or rejections >= MAX_REJECTIONS)
     if not delivered:
         pause = max(PAUSES_S[min(webhook.failures, len(PAUSES_S) - 1)], min(outcome.retry_after, LONGEST_PAUSE_S))
+        if webhook.messages.filter(state=WAITING, type=TEST).exclude(pk=message.pk).exists():
+            pause = 0
         lost = F("lost") + int(given_up and message.type != TEST)
         own.update(failures=F("failures") + 1, due_at=now + timedelta(seconds=pause), lost=lost)
     elif webhook.failures:

@@ -19,8 +19,9 @@ from localization.tracking.connections.mqtt import bridge
 from localization.tracking.connections.mqtt.broker import broker_at
 from localization.tracking.connections.mqtt.topics import topic
 from localization.tracking.connections.signing import new_secret, signature
-from localization.tracking.forgetting import forget
+from localization.tracking.forgetting import expire, forget
 from localization.tracking.store import shared
+from surveys.deleting import delete_site
 from tests.installation import wait_for
 from tests.localization.tracking.connections.servers import Mosquitto, Peer, program, retained
 from tests.localization.tracking.helpers import configure, scan_at
@@ -152,6 +153,20 @@ def test_what_is_retained_follows_deletion_renaming_counts_only_and_off(tracked,
         wait_for(lambda: peer.last[f"{OWN}/zones/1/West"] == "1" and peer.on(f"{OWN}/events"))
         assert not [each for each in peer.seen if b"visitor" in each.topic.encode() + each.payload]
         configure(tracked, tracking="off")
+        wait_for(lambda: not held(broker))
+
+
+def test_what_is_retained_goes_when_a_device_expires_and_with_its_site(tracked, phones, broker):
+    MqttLink.objects.create(site=tracked, publish="discovery")
+    phones.stand("cart", "Lobby")
+    recording.record(tracked)
+    tracked.silent_after_s = tracked.keep_positions_days = 0
+    recording.sweep(tracked)
+    with bridged(broker.url):
+        wait_for(lambda: "cart" in json.dumps(held(broker)))
+        expire(tracked)
+        wait_for(lambda: "cart" not in json.dumps(held(broker)))
+        delete_site(tracked, "test")
         wait_for(lambda: not held(broker))
 
 

@@ -150,6 +150,17 @@ def test_an_endpoint_that_hangs_holds_up_no_other_and_gets_one_sender(site, webh
     assert endpoint.told() == other.told()
 
 
+def test_a_test_that_is_asked_for_during_a_failing_attempt_does_not_wait(site, webhook, endpoint):
+    endpoint.answers = [lambda handler: endpoint.released.wait() and handler.reply(503)]
+    enter(site, "a")
+    wait_for(lambda: sending.send_due() or endpoint.requests)
+    queue.queue_test(webhook, "test")
+    endpoint.released.set()
+    finish_turns()
+    send(site, pause_over=False)
+    assert [kind for kind, *_ in endpoint.told()] == ["enter", "test", "enter"]
+
+
 def test_an_answer_that_trickles_is_cut_off(webhook, endpoint, monkeypatch):
     def trickle(handler):
         handler.wfile.write(b"HTTP/1.1 200 OK\r\nX: ")
