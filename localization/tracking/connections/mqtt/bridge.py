@@ -16,7 +16,7 @@ from localization.tracking import feed
 from localization.tracking.connections.models import MqttLink
 from localization.tracking.connections.mqtt import inbox
 from localization.tracking.connections.mqtt.broker import Broker
-from localization.tracking.connections.mqtt.retained import retained_filters, retained_of
+from localization.tracking.connections.mqtt.retained import announcements_of, retained_filters, retained_of
 from localization.tracking.connections.mqtt.topics import topic
 from surveys.models.sites import Tracking
 
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS, REVIEW_SECONDS, REPORT_SECONDS = 0.2, 1, 10
 KEEPALIVE_SECONDS, RECONNECT_SECONDS = 30, 2
-MAX_IN_FLIGHT, MAX_UNSENT = 100, 50_000
+MAX_UNSENT = 50_000
 
 
 class Bridge:
@@ -38,7 +38,7 @@ class Bridge:
         self.held: dict[str, bytes | None] = {}
         self.problem = self.logged = ""
         self.review_at = self.report_at = 0.0
-        self.stopped = False
+        self.asking = self.stopped = False
 
     def run(self) -> None:
         while not self.stopped:
@@ -57,7 +57,8 @@ class Bridge:
         broker = self.broker
         client = self.client = Client(CallbackAPIVersion.VERSION2, f"{broker.node}-bridge", clean_session=True)
         client.on_connect, client.on_message = self._connected, self._received
-        client.max_inflight_messages, client.max_queued_messages = MAX_IN_FLIGHT, MAX_UNSENT
+        # A busy Mosquitto drops receipts, which would use up any limit on the messages in flight.
+        client.max_inflight_messages, client.max_queued_messages = 0, MAX_UNSENT
         client.will_set(broker.status_topic, "offline", qos=1, retain=True)
         if broker.user:
             client.username_pw_set(broker.user, broker.password)
@@ -87,11 +88,11 @@ class Bridge:
             return
         broker = self.broker
         self._guarded(self._read_links)
-        # The broker answers with what it retains, so what went while no bridge ran is cleared too.
         wanted = [*(f"{broker.prefix}/+/{kind}/+" for kind in inbox.KINDS), f"{broker.discovery}/status"]
-        client.subscribe([(each, 0) for each in (*wanted, *retained_filters(broker))])
+        client.subscribe([(each, 0) for each in wanted])
         client.publish(broker.status_topic, "online", qos=1, retain=True)
-        self.held, self.review_at = dict.fromkeys(self.held), 0
+        self.held = dict.fromkeys(self.held)
+        self._ask()
 
     def _received(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         name = message.topic
@@ -112,7 +113,7 @@ class Bridge:
         self._report()
         publishing = [link for link in self.links.values() if link.publish != MqttLink.Publish.NOTHING]
         self.cursors = {link.site_id: self._pass_on(link) for link in publishing}
-        if (started := time.monotonic()) >= self.review_at:
+        if (started := time.monotonic()) >= self.review_at and not self.client.want_write():
             self._review(publishing)
             # A large site must leave time for its scans.
             self.review_at = time.monotonic() + max(REVIEW_SECONDS, 10 * (time.monotonic() - started))
@@ -136,18 +137,29 @@ class Bridge:
                 self.client.publish(topic(start, "devices", event["device"], "position"), orjson.dumps(event))
         return cursor
 
+    def _ask(self) -> None:
+        """The broker answers with what it retains, so what went while no bridge ran is cleared too."""
+        self.client.subscribe([(each, 0) for each in retained_filters(self.broker)])
+        self.asking, self.review_at = True, time.monotonic() + REVIEW_SECONDS
+
     def _review(self, publishing: list[MqttLink]) -> None:
-        """Makes what the broker retains equal to what the sites hold, whatever has changed it."""
+        """Makes what the broker retains equal to what the sites hold. A new connection sends all of it again."""
         wanted = {name: payload for link in publishing for name, payload in retained_of(self.broker, link)}
+        if self.asking:
+            # Echoes would fill the broker's queue for us, and push scans out of it.
+            self.client.unsubscribe(retained_filters(self.broker))
+            self.asking = False
+        leftovers = [name for name, payload in self.held.items() if payload is None and name not in wanted]
+        self.held.update({each: None for name in leftovers for each in announcements_of(self.broker, name)})
         for name in self.held.keys() - wanted.keys():
-            if self._retain(name, b""):
+            if not self.client.publish(name, b"", retain=True).rc:
                 del self.held[name]
         for name, payload in wanted.items():
-            if self.held.get(name) != payload and self._retain(name, payload):
+            if self.held.get(name) != payload and not self.client.publish(name, payload, retain=True).rc:
                 self.held[name] = payload
-
-    def _retain(self, name: str, payload: bytes) -> bool:
-        return not self.client.publish(name, payload, qos=1, retain=True).rc
+        if leftovers:
+            # A broker drops the end of a long answer.
+            self._ask()
 
     def _report(self) -> None:
         changed, self.logged = self.problem != self.logged, self.problem

@@ -18,10 +18,15 @@ def of_device(broker: Broker, state_topic: str, name: str) -> dict[str, bytes]:
         broker,
         state_topic,
         {"name": name, "model": "Tracked device"},
-        sensor={"name": "Zone", "value_template": "{{ value_json.zone }}", "json_attributes_topic": state_topic},
+        # There is no `value_json` in the empty message that clears the state.
+        sensor={
+            "name": "Zone",
+            "value_template": "{{ value_json.zone if value_json is defined else None }}",
+            "json_attributes_topic": state_topic,
+        },
         device_tracker={
             "name": None,
-            "value_template": "{{ 'home' if value_json.present else 'not_home' }}",
+            "value_template": "{{ 'home' if value_json is defined and value_json.present else 'not_home' }}",
             "source_type": "router",
         },
     )

@@ -20,6 +20,14 @@ def retained_filters(broker: Broker) -> list[str]:
     return [f"{own}/+/devices/+/zone", f"{own}/+/zones/+/+", f"{broker.discovery}/+/{broker.node}/+/config"]
 
 
+def announcements_of(broker: Broker, name: str) -> list[str]:
+    """The discovery topics that a state's topic may have. A broker that names the state may have dropped these."""
+    if name.startswith(f"{broker.discovery}/") and name.endswith("/config"):
+        return []
+    of_kind = home_assistant.of_device if name.split("/")[-3] == "devices" else home_assistant.of_zone
+    return list(of_kind(broker, name, ""))
+
+
 def retained_of(broker: Broker, link: MqttLink) -> Iterator[tuple[str, bytes]]:
     site, announce = link.site, link.publish == MqttLink.Publish.DISCOVERY
     if site.tracking == Tracking.OFF:
