@@ -24,7 +24,7 @@ class WebhookForm(forms.Form):
         return url
 
 
-class MqttForm(KeepsOthersChanges, forms.ModelForm):  # type: ignore[type-arg]
+class MqttForm(KeepsOthersChanges, forms.ModelForm):
     class Meta:
         model = MqttLink
         fields = ["publish", "accept"]
@@ -36,7 +36,7 @@ class MqttForm(KeepsOthersChanges, forms.ModelForm):  # type: ignore[type-arg]
         }
 
 
-class ListeningForm(KeepsOthersChanges, forms.ModelForm):  # type: ignore[type-arg]
+class ListeningForm(KeepsOthersChanges, forms.ModelForm):
     follow_unlisted = forms.BooleanField(
         label="Also follow devices that are not listed",
         required=False,

@@ -83,7 +83,7 @@ def _is_public(ip: IPv4Address | IPv6Address) -> bool:
     return ip in _GLOBAL_UNICAST and ip.is_global and not ip.sixtofour
 
 
-def allowed_addresses(to: Destination) -> list[tuple[socket.AddressFamily, Any]]:
+def allowed_addresses(to: Destination) -> Sequence[tuple[socket.AddressFamily, Any]]:
     """Connect to these, and never to the name: it might be given another address the next time."""
     if not settings.WEBHOOK_HOSTS:
         raise InputError(f"This server sends no webhooks until its operator sets {SETTING}.")
