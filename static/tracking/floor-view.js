@@ -2,7 +2,8 @@
 import { byName, element, isUnnamed } from "../editor/dom.js";
 import { Plan } from "../editor/plan.js";
 
-const MOST_DETAILED = 250;
+// More names, radii and trails than this can be neither read nor painted smoothly.
+const MOST_DETAILED = 100;
 // How far the view reaches beyond a marker that it had to widen for, in metres.
 const ROOM_M = 5;
 
