@@ -6,20 +6,22 @@ def move(apps, schema_editor):
     Acceptance, Scan = apps.get_model("guideline", "Acceptance"), apps.get_model("surveys", "Scan")
     for scenario in apps.get_model("guideline", "Scenario").objects.exclude(accepted_at=None).order_by("accepted_at"):
         floor, brief = scenario.floor, scenario.brief
+        part = scenario.parts.filter(slot="forecast").exclude(result=None).first()
+        found = part.result.value if part else None
+        simulated = bool(brief["added"]) or not brief["surveyed"]
+        # The forecast of a surveyed floor names the floor's own points.
+        names = [row[0] for row in found["points"]] if found and brief["surveyed"] else scenario.point_names
         points = list(floor.points.values_list("pk", "name", "former_names"))
         named = {old: pk for pk, _, former in points for old in former} | {name: pk for pk, name, _ in points}
-        own = {named[name] for name in scenario.point_names if name in named}
+        own = {named[name] for name in names if name in named}
         own = sorted(own | {pk for pk, _, _ in points}.intersection(scenario.created_points))
         floor.points.filter(pk__in=scenario.created_points).update(planned=True)
         scans = Scan.objects.filter(floor=floor)
         # A survey that has begun keeps the number of scans that its sheet asked for.
         begun = scans.filter(session__created_at__gte=scenario.accepted_at).exists()
-        floor.survey_plan = {"points": own} | ({} if begun or not own else {"scans": brief["scans"]})
+        floor.survey_plan = {"points": own} | ({"scans": brief["scans"]} if simulated and not begun else {})
         floor.save(update_fields=["survey_plan"])
 
-        part = scenario.parts.filter(slot="forecast").exclude(result=None).first()
-        found = part.result.value if part else None
-        simulated = bool(brief["added"]) or not brief["surveyed"]
         stops = len(found["points"]) if found else len(own)
         seconds = stops * (brief["scans"] * (30 if brief["throttled"] else 4) + 30) if simulated else 0
         had_scans = scans.filter(session__created_at__lt=scenario.accepted_at).exists()
