@@ -119,7 +119,7 @@ class BriefForm(forms.Form):
         choices=[(DISTANCE, "Within the target distance"), (ZONE, "In the right zone")],
     )
     target_m = forms.FloatField(label="Target distance, m", min_value=0.1, max_value=1000)
-    target = PercentField(1, label="Share of scans to place that well, %")
+    target = PercentField(1, label="Target share of scans, %")
     access_point_price = forms.FloatField(
         label="Price of an access point", min_value=0, max_value=1e9, help_text="Installed, in your currency."
     )
@@ -144,9 +144,7 @@ class BriefForm(forms.Form):
         coerce="walked".__eq__,
         empty_value=None,
     )
-    spacing_m = forms.FloatField(
-        label="Distance between points or walked lines, m", required=False, min_value=0.5, max_value=100
-    )
+    spacing_m = forms.FloatField(label="Points or lines apart, m", required=False, min_value=0.5, max_value=100)
     scans = forms.IntegerField(label="Scans at each point", required=False, min_value=1, max_value=100)
     months_ahead = forms.IntegerField(
         label="Months to look ahead",
@@ -156,7 +154,7 @@ class BriefForm(forms.Form):
     )
     throttled = forms.BooleanField(
         label="The survey phone is limited to 4 scans in 2 minutes, as Android is by default",
-        help_text="Walking needs that limit switched off, so the planner then chooses among standing surveys.",
+        help_text="Walking needs that limit off, so it is then suggested only for a floor that was walked before.",
         required=False,
     )
     GROUPS = {

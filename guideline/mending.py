@@ -6,6 +6,7 @@ from typing import Any
 from guideline import evidence, floor_briefs, plan_words
 from guideline.engine import floor_surveys, plan
 from guideline.engine.brief import PlanInputs
+from guideline.engine.effort import STANDING, WALKED
 from guideline.engine.progress import Progress, no_progress, within
 from guideline.engine.survey_plans import NONE
 from invrss_site.errors import InputError
@@ -53,7 +54,8 @@ def _mend(brief: PlanInputs, floor: Floor, surveys: Json | None, progress: Progr
     baseline = floor_surveys.baseline(brief, scans, within(progress, 0, 0.6))
     if "thin" in (today := plan.forecast(brief, baseline)):
         return {"kind": THIN, "sentence": plan_words.thin(today["thin"])}
-    best = plan.mixes(brief, baseline, within(progress, 0.6, 1), others=False)["best"]
+    mixes = plan.mixes(brief, baseline, within(progress, 0.6, 1))
+    best, walking = mixes["best"], mixes.get("short", {}).get(WALKED)
     kind = OUT_OF_REACH if not best["reached"] else ACCESS_POINTS if best["added"] else SURVEY
     kind = NOTHING if best["reached"] and best["survey"] == NONE else kind
     sentence = {
@@ -61,6 +63,10 @@ def _mend(brief: PlanInputs, floor: Floor, surveys: Json | None, progress: Progr
         OUT_OF_REACH: f"The target is out of reach with up to {brief.most_added} new access points."
         + f" The nearest is {best['success']:.0%}, with {plan_words.work(best)}." * (best["survey"] != NONE),
     }.get(kind, f"It takes {plan_words.work(best)}.")
+    if kind != NOTHING:
+        sentence = plan_words.strayed(today) + sentence
+    if walking and today["walked_before"] and best["survey"] == STANDING:
+        sentence += f" Even a closer walk would reach only about {walking:.0%}."
     if today["tested"] == "survey":
         sentence += " That rests on the survey alone, so check the floor on another day first."
     return {

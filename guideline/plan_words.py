@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from guideline.engine.effort import WALKED
+from guideline.engine.measured import FEWEST_SCANS, FEWEST_SPOTS
 from guideline.engine.plan import FIRST_SPOTS
 from guideline.engine.survey_plans import NONE
 from surveys.formats.notes import counted
+
+MANY_STRAYED = 0.15
 
 
 def survey(found: Mapping[str, Any]) -> str:
@@ -37,10 +40,17 @@ def thin(found: Mapping[str, Any]) -> str:
             f"Scan at about {FIRST_SPOTS} spots all over it, and check them on another day."
         )
     scans, spots = counted(found["tested_scans"], "scan"), counted(found["tested_spots"], "spot")
+    few = found["tested_scans"] < FEWEST_SCANS or found["tested_spots"] < FEWEST_SPOTS
+    why = f"{scans} at {spots} cannot carry a forecast" if few else "its checks keep to one corner of the survey"
     return (
-        f"Check this floor first: {scans} at {spots} test too little of it for a forecast. "
+        f"Check this floor first: {why}. "
         f"Take a few scans at each of about {FIRST_SPOTS} spots all over it, and upload them as a check."
     )
+
+
+def strayed(found: Mapping[str, Any]) -> str:
+    share = found.get("strayed", 0)
+    return f"{share:.0%} of the check scans were taken where nobody has surveyed. " * (share >= MANY_STRAYED)
 
 
 def rooms(found: Mapping[str, Any], target: float) -> str:
@@ -53,6 +63,6 @@ def rooms(found: Mapping[str, Any], target: float) -> str:
         return "The mistakes are spread over many rooms. Survey them all again, moving about in each."
     first, second = found["pairs"][0]["points"]
     return (
-        f"“{first}” and “{second}” are most often taken for each other. "
+        f"“{first}” and “{second}” are taken for each other. "
         "Merge them if the difference does not matter, or put an access point in one and survey both again."
     )

@@ -107,6 +107,10 @@ class Report:
         return 0 if self.brief.former or not drawn else int((~self.brief.inside(drawn)).sum())
 
     @property
+    def strayed(self) -> str:
+        return plan_words.strayed(self.forecast or {})
+
+    @property
     def rooms_advice(self) -> str:
         today = self.replay["weaknesses"]
         return plan_words.rooms(today, self.brief.target) if self.brief.rooms and today else ""

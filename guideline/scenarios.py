@@ -229,7 +229,8 @@ def plan_forecast(run: Run, part_id: int) -> None:
     _scenario_part(run, part_id)
 
 
-@job("Replaying the floor's checks", needs="plan")
+# Replays take up to a minute. In one lane, they leave a worker free for the next suggestion.
+@job("Replaying the floor's checks", lane="replays", needs="plan")
 def plan_replay(run: Run, part_id: int) -> None:
     _scenario_part(run, part_id)
 

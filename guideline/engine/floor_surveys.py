@@ -72,7 +72,8 @@ class Baseline(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Baseline:
-        return cls(**stored | {name: stored[name] and Measured.from_json(stored[name]) for name in cls._fields[:2]})
+        measured: dict[str, Any] = {name: stored[name] and Measured.from_json(stored[name]) for name in cls._fields[:2]}
+        return cls(**stored | measured)
 
 
 def baseline(brief: PlanInputs, surveys: Surveys, progress: Progress = no_progress) -> Baseline:
@@ -98,7 +99,8 @@ def by_sources(brief: PlanInputs, surveys: Surveys, progress: Progress = no_prog
     if not (len(surveys.checks) and len(surveys.calibration)):
         return {"rows": []}
     groups, checks = group_sources(build_map(surveys.calibration), surveys.groups), surveys.later_checks(brief)
-    calibration = replay.thinned(surveys.calibration, brief.spacing_m) if brief.spacing_m else surveys.calibration
+    spacing_m = brief.spacing_m if (brief.spacing_m or 0) > spacing_of(_positions(surveys.calibration)) else None
+    calibration = replay.thinned(surveys.calibration, spacing_m or 0.0)
     counts = [count for count in (3, 5, 10, 20, 40, 80, 160, 320) if count < 0.9 * len(groups)] + [len(groups)]
     rows: dict[int, replay.Replayed] = {}
 
@@ -121,14 +123,13 @@ def by_sources(brief: PlanInputs, surveys: Surveys, progress: Progress = no_prog
         "enough": enough(),
         "rows": [{"count": count, **rows[count]._asdict()} for count in sorted(rows)],
         "months_ahead": surveys.months_ahead(brief),
-        "spacing_m": brief.spacing_m if len(calibration) < len(surveys.calibration) else None,
+        "spacing_m": spacing_m,
     }
 
 
 def by_spacing(brief: PlanInputs, surveys: Surveys, progress: Progress = no_progress) -> dict[str, Any]:
     """Replays of all the checks against the least distance between surveyed spots."""
-    placed = np.column_stack([surveys.calibration.x, surveys.calibration.y])
-    placed = np.unique(placed[np.isfinite(placed).all(axis=1)], axis=0)
+    placed = _positions(surveys.calibration)
     if len(placed) < 2 or not len(surveys.checks):
         return {"rows": []}
     checks, usual = surveys.later_checks(brief), max(spacing_of(placed), 1.0)
@@ -161,6 +162,8 @@ def weaknesses(brief: PlanInputs, surveys: Surveys, progress: Progress = no_prog
             failures.append({"name": name, "sources": group, "loss": loss, "loss_m": loss_m, "near": near})
     elif not len((outcomes := self_test(fingerprints)[1]).truth):
         return {}
+    # As on the site's overview, pairs that are confused both ways come first, by their number of scans.
+    pairs = replay.confused_pairs(fingerprints, outcomes) if brief.rooms else []
     success, error_m = replay.judged(outcomes, brief.goal)
     return {
         "success": success,
@@ -169,7 +172,7 @@ def weaknesses(brief: PlanInputs, surveys: Surveys, progress: Progress = no_prog
         "places": len(fingerprints.point),
         "tested_places": len(np.unique(outcomes.truth[outcomes.counted])),
         "failures": sorted(failures, key=lambda failure: (-failure["loss"], -failure["loss_m"])),
-        "pairs": replay.confused_pairs(fingerprints, outcomes) if brief.rooms else [],
+        "pairs": sorted(pairs, key=lambda pair: (not pair["mutual"], -pair["gain"])),
     }
 
 
@@ -179,6 +182,11 @@ REPLAYS = {part.__name__: part for part in (weaknesses, by_sources, by_spacing)}
 def spacing_of(points: Floats) -> float:
     """The usual distance from a point to its nearest neighbour."""
     return round(float(np.median(_gaps(points))), 1) if len(points) > 1 else 0.0
+
+
+def _positions(scans: Scans) -> Floats:
+    placed = np.column_stack([scans.x, scans.y])
+    return np.unique(placed[np.isfinite(placed).all(axis=1)], axis=0)
 
 
 def _gaps(points: Floats) -> Floats:

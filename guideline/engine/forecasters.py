@@ -13,7 +13,7 @@ from guideline.engine.effort import STANDING, WALKED, Coverage, Effort
 from guideline.engine.error_model import FITTED, SHARES, ErrorModel, area_m2, as_storeys, size_m
 from guideline.engine.goal import Goal
 from guideline.engine.layout import FloorLayout
-from guideline.engine.measured import FEWEST_SCANS, Measured
+from guideline.engine.measured import FEWEST_SCANS, FEWEST_SPOTS, MOST_REACH_M, Measured
 from guideline.engine.propagation import Floats
 
 NOWHERE = np.zeros((0, 2))
@@ -23,6 +23,8 @@ EIGHT_IN_TEN = 1.28  # standard deviations
 LEAST_FACTOR, LEAST_FROM_SELF_TEST, MOST_FACTOR = 0.25, 0.7, 20.0
 LOCAL_M, LOCAL_PSEUDO_VISITS, SCANS_A_VISIT = 5.0, 3.0, 3
 MOST_TESTED_SPOTS = 1000
+# Where the scans keep to so small a share of the outline, such as its corridors, the floor is judged on a finer grid.
+FINER_BELOW = 0.5
 # No building was surveyed both walking and standing, so a walked floor's stray answers may be the building's own.
 KEPT_STRAY = 0.5
 
@@ -136,7 +138,11 @@ class SurveyedFloor(Forecaster):
     ) -> None:
         spots, cell_m = goal.spots(building.outline)
         self.measured, self.evidence = measured, measured.evidence(spots)
-        used = measured.near(spots, np.concatenate([measured.points, measured.tested]))
+        scanned = np.concatenate([measured.points, measured.tested])
+        used = measured.near(spots, scanned)
+        if not anywhere and 0 < used.mean() < FINER_BELOW:
+            spots, cell_m = goal.spots(building.outline, float(used.mean()))
+            used = measured.near(spots, scanned)
         super().__init__(building, goal, spots if anywhere or not used.any() else spots[used], cell_m, model)
         self._there, self._survey = self._heard(self._stands), self._between(measured.coverage(self._stands))
         self._size_m, self._doubt = size_m(self._stands, measured.points), model.spread
@@ -158,24 +164,31 @@ class SurveyedFloor(Forecaster):
         tested, real = np.column_stack([unique.real, unique.imag]), np.bincount(spot, measured.error_m) / scans
         survey = measured.coverage(tested, measured.left_out_m)
         known = self._heard(tested), size_m(tested, measured.points), survey
+        # Errors where nobody surveyed say nothing about the signals, and a survey there would remove them.
+        near = measured.covers(tested)
+        near |= near.sum() < FEWEST_SPOTS
 
         def scaled(local: Floats | float) -> tuple[float, Floats]:
             def excess(factor: float) -> float:
-                return float(scans @ (self.model.error_m(*known, factor * local) - real))
+                return float((scans * near) @ (self.model.error_m(*known, factor * local) - real))
 
             low, high = LEAST_FROM_SELF_TEST if measured.left_out_m else LEAST_FACTOR, MOST_FACTOR
             factor = low if excess(low) >= 0 else high if excess(high) <= 0 else brentq(excess, low, high)
             return factor, self.model.error_m(*known, factor * local)
 
         # The scans of one visit share their luck, and a few visits must not colour a whole corner.
-        usual, visits = scaled(1.0)[1], np.minimum(scans / SCANS_A_VISIT, 1) ** 0.5
-        prior, some = LOCAL_PSEUDO_VISITS * usual.mean(), slice(None, None, -(-len(tested) // MOST_TESTED_SPOTS))
+        usual, visits = scaled(1.0)[1], near * np.minimum(scans / SCANS_A_VISIT, 1) ** 0.5
+        prior, some = LOCAL_PSEUDO_VISITS * usual[near].mean(), slice(None, None, -(-len(tested) // MOST_TESTED_SPOTS))
 
         def local(spots: Floats) -> Floats:
             weight = visits[some] / (1 + (propagation.distances(spots, tested[some]) / LOCAL_M) ** 2) ** 2
             return (weight @ real[some] + prior) / (weight @ usual[some] + prior)
 
         factor, expected = scaled(local(tested))
+        if not near.all():
+            further = float(scans[~near] @ real[~near] / (scans[~near] @ expected[~near]))
+            expected, gap_m = np.where(near, expected, further * expected), self._survey.gap_m
+            self._survey = self._survey._replace(gap_m=np.where(gap_m > MOST_REACH_M, further * gap_m, gap_m))
         self._factor, self._tested_m = factor * local(self._stands), float(scans @ expected / scans.sum())
         for on_point in (False, True):
             ratios = (measured.error_m / expected[spot])[(np.asarray(survey.margin_m) > 0)[spot] == on_point]

@@ -42,13 +42,16 @@ class Goal:
     def by_point(self) -> bool:
         return self.measure == POINT and len(self.points) > 1
 
-    def spots(self, outline: Floats) -> tuple[Floats, float]:
-        """Where people stand, as the centres of equal squares over the outline or its zones; and a square's side."""
+    def spots(self, outline: Floats, share: float = 1.0) -> tuple[Floats, float]:
+        """Where people stand, as the centres of equal squares over the outline or its zones; and a square's side.
+
+        The squares are smaller where only a `share` of them will be used.
+        """
         area = geometry.area(outline)
         if self.by_zone:
             area = min(area, sum(map(geometry.area, self.zones)))
         # A few small zones on a large floor must not make the grid huge.
-        cell_m = max((max(area, np.ptp(outline, axis=0).prod() / 200) / SPOTS) ** 0.5, FINEST_CELL_M)
+        cell_m = max((max(area * share, np.ptp(outline, axis=0).prod() / 200) / SPOTS) ** 0.5, FINEST_CELL_M)
         spots = outlines.grid(outline, cell_m)
         if self.by_zone and (zoned := self._place(spots) >= 0).any():
             spots = spots[zoned]

@@ -26,6 +26,8 @@ FEWEST_SPOTS, FEWEST_SCANS = 10, 30
 FEWEST_ON_A_SMALL_FLOOR, WELL_COVERED = 4, 0.8
 LEAST_REACH_M, MOST_REACH_M = 3.0, 8.0
 TESTED_WITHIN_M, LEAST_TESTED_SHARE = 10.0, 1 / 3
+# Checks in so many squares of that side are no longer of one corner, however large the floor.
+ENOUGH_SQUARES = 15
 COLUMNS = {"points": 2, "tested": 2, "access_points": 3}
 
 
@@ -75,17 +77,27 @@ class Measured:
         gap = np.median(Coverage.among(self.points, self.points, self.scans, self.kind).gap_m)
         return KDTree(positions).query(spots)[0] <= np.clip(1.7 * gap, LEAST_REACH_M, MOST_REACH_M)
 
+    def covers(self, spots: Floats) -> NDArray[np.bool_]:
+        return KDTree(self.points).query(spots)[0] <= MOST_REACH_M
+
+    @property
+    def strayed(self) -> float:
+        """The share of the tested scans that were taken where nobody had surveyed."""
+        return float(1 - self.covers(self.tested).mean()) if len(self.tested) else 0.0
+
+    @property
+    def _tested_in_a_corner(self) -> bool:
+        share = np.mean(KDTree(self.tested).query(self.points)[0] <= TESTED_WITHIN_M)
+        squares = np.unique(self.tested // TESTED_WITHIN_M, axis=0)
+        return bool(share < LEAST_TESTED_SHARE and len(squares) < ENOUGH_SQUARES)
+
     def evidence(self, spots: Floats) -> Evidence:
         near, tested = self.near(spots, self.points), distinct_spots(self.tested)
         surveyed, covered, lacks = len(self.points), float(near.mean()), ""
         enough = FEWEST_ON_A_SMALL_FLOOR if covered >= WELL_COVERED else FEWEST_SPOTS
         if surveyed < enough or (surveyed < FEWEST_SPOTS and surveyed * self.scans < FEWEST_SCANS):
             lacks = "survey"
-        elif (
-            len(tested) < min(FEWEST_SPOTS, surveyed)
-            or len(self.tested) < FEWEST_SCANS
-            or np.mean(KDTree(tested).query(self.points)[0] <= TESTED_WITHIN_M) < LEAST_TESTED_SHARE
-        ):
+        elif len(tested) < min(FEWEST_SPOTS, surveyed) or len(self.tested) < FEWEST_SCANS or self._tested_in_a_corner:
             lacks = "check"
         return Evidence(lacks, surveyed, len(tested), len(self.tested), covered, spots[~near])
 

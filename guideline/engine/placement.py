@@ -15,6 +15,9 @@ from guideline.engine.propagation import Floats
 from surveys import outlines
 
 APART_M = 2.0  # two access points closer than this cast the same shadows, which the model does not know
+# Nor does it know that a heap of them tells only the distance from the heap. So they keep this share of the spacing
+# that as many would have on an even grid.
+EVENNESS = 0.7
 SHORTLIST = 32
 REFINING_PASSES = 3
 
@@ -22,12 +25,10 @@ REFINING_PASSES = 3
 Pulse = Callable[[], None]
 
 
-def mounting_spots(floor: Forecaster, taken: Floats) -> Floats:
-    """A grid over the part of the floor that is judged, clear of the access points that are there."""
-    outline = floor.building.outline
-    grid = outlines.grid(outline, max(floor.cell_m, 1.0))
-    near = KDTree(floor.spots).query(grid)[0] <= 2 * floor.cell_m
-    return grid[near & _clear_of(grid, np.concatenate([floor.building.existing, taken]))]
+def mounting_spots(floor: Forecaster) -> Floats:
+    """A grid over the part of the floor that is judged."""
+    grid = outlines.grid(floor.building.outline, max(floor.cell_m, 1.0))
+    return grid[KDTree(floor.spots).query(grid)[0] <= floor.cell_m]
 
 
 class Placer:
@@ -36,6 +37,7 @@ class Placer:
     def __init__(self, floor: Forecaster, spots: Floats, placed: Floats, pulse: Pulse, apart: bool = True) -> None:
         self.floor, self.spots, self.pulse, self.apart = floor, spots, pulse, apart
         self._information, self._placed = floor.information(spots), floor.information(placed).sum(axis=2)
+        self._there = np.concatenate([floor.building.existing, placed])
         self._greedy: list[int] = []
         self._gain = np.full(len(spots), np.inf)
 
@@ -45,8 +47,7 @@ class Placer:
             self.pulse()
             # A spot's gain seldom rises as others are taken, so only the most promising are worked out again.
             now, redone = self.error(self._greedy), ~free
-            self._gain[~free] = -np.inf
-            while not redone[best := int(self._gain.argmax())]:
+            while not redone[best := int(np.where(free, self._gain, -np.inf).argmax())]:
                 shortlist = np.argsort(np.where(redone, np.inf, -self._gain))[: min(SHORTLIST, (~redone).sum())]
                 self._gain[shortlist], redone[shortlist] = now - self._errors(self._greedy, shortlist), True
             if self._gain[best] <= 0:
@@ -62,7 +63,7 @@ class Placer:
                 self.pulse()
                 moving, *others = layout
                 near = np.argsort(np.hypot(*(self.spots - self.spots[moving]).T))[:SHORTLIST]
-                near = near[self._free(others, near)]
+                near = near[self._free(others, near) | (near == moving)]
                 layout = [*others, int(near[self._errors(others, near).argmin()])]
             if set(layout) == before:
                 break
@@ -79,7 +80,7 @@ class Placer:
     def _among(self, layout: list[int]) -> Placer:
         other = copy(self)
         other.spots, other._information = self.spots[layout], self._information[:, :, layout]
-        other._greedy, other._gain = [], np.full(len(layout), np.inf)
+        other.apart, other._greedy, other._gain = False, [], np.full(len(layout), np.inf)
         return other
 
     def information(self, layout: list[int]) -> Floats:
@@ -90,19 +91,19 @@ class Placer:
         return self.floor.errors_with_each(self.information(layout), self._information[:, :, among]).mean(axis=0)
 
     def _free(self, layout: list[int], among: NDArray[np.intp] | slice = slice(None)) -> NDArray[np.bool_]:
-        if self.apart:
-            return _clear_of(self.spots[among], self.spots[layout])
-        return ~np.isin(np.arange(len(self.spots))[among], layout)
+        if not self.apart:
+            return ~np.isin(np.arange(len(self.spots))[among], layout)
+        others = np.concatenate([self._there, self.spots[layout]])
+        room = propagation.distances(self.spots[among], others).min(axis=1, initial=np.inf)
+        even = self.floor.cell_m * (len(self.floor.spots) / (len(others) + 1)) ** 0.5
+        return room >= max(min(EVENNESS * even, room.max(initial=0)), APART_M)
 
 
 def spread_out(spots: Floats, count: int) -> Floats:
     """Up to `count` of the spots, each as far as can be from those before it."""
-    chosen, gap = [], np.full(len(spots), np.inf)
+    chosen: list[int] = []
+    gap = np.full(len(spots), np.inf)
     while len(chosen) < count and gap.any():
         chosen.append(int(gap.argmax()))
         gap = np.minimum(gap, np.hypot(*(spots - spots[chosen[-1]]).T))
     return spots[chosen]
-
-
-def _clear_of(spots: Floats, others: Floats) -> NDArray[np.bool_]:
-    return propagation.distances(spots, others).min(axis=1, initial=np.inf) >= APART_M

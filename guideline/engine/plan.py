@@ -28,7 +28,7 @@ FIGURES = ("success", "low", "high", "mean_error_m", "low_m", "high_m")
 Json = dict[str, Any]
 
 
-def mixes(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_progress, others: bool = True) -> Json:
+def mixes(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_progress) -> Json:
     """The `best` mix that the brief's choices allow, and the `ways` that others would give. Each has its spots."""
     floor = PlannedFloor(brief, baseline)
     if floor.thin:
@@ -36,8 +36,8 @@ def mixes(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_
     search = Search(brief, floor.after, _pulse(progress))
     kinds = [brief.walked]
     if "walked" in brief.open_choices:
-        # A phone that gives a scan in 30 seconds cannot be walked with.
-        kinds = [False] if brief.throttled else [False, True]
+        # A phone that gives a scan in 30 seconds cannot be walked with, but a floor that was walked had a better one.
+        kinds = [False] if brief.throttled and not floor.was_walked else [False, True]
     allowed = [survey for walked in kinds for survey in floor.options(walked, brief.open_choices)]
     allowed = sorted(allowed, key=lambda survey: survey.hours) or [
         floor.planned(Choice.of(brief)._replace(resurvey=True))
@@ -51,8 +51,6 @@ def mixes(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_
     best = search.cheapest(allowed)
     if as_it_is and as_it_is.success >= best.success:
         best = as_it_is
-    if not others:
-        return {"best": _mix(best, brief), "ways": []}
     standing, walked = floor.options(False), floor.options(True)
     ways = [search.cheapest(surveys) for surveys in (standing, walked) if surveys]
     ways += [search.fewest(sorted(standing + walked, key=lambda survey: survey.hours))] if ways else []
@@ -67,7 +65,7 @@ def next_best(brief: PlanInputs, baseline: Baseline | None, progress: Progress =
     floor, added = PlannedFloor(brief, baseline), brief.counted(brief.added)
     if floor.thin:
         return {"added": brief.added}
-    placer = Placer(floor.after, mounting_spots(floor.after, added), added, _pulse(progress))
+    placer = Placer(floor.after, mounting_spots(floor.after), added, _pulse(progress))
     return {"added": [*brief.added, *placer.spots[placer.greedy(1)].tolist()]}
 
 
@@ -98,6 +96,8 @@ def forecast(brief: PlanInputs, baseline: Baseline | None, progress: Progress = 
         "months_ahead": baseline.months_ahead if baseline and survey.floor is floor.today else 0,
         "heard": baseline.access_points if baseline else None,
         "tested": ("checks" if measured.checked else "survey") if measured else "",
+        "walked_before": floor.was_walked,
+        "strayed": measured.strayed if measured else 0.0,
         "covered": floor.evidence.covered if floor.evidence else None,
     }
 
@@ -111,7 +111,7 @@ def steps(brief: PlanInputs, baseline: Baseline | None, progress: Progress = no_
     survey, bare = (floor.planned(choice._replace(resurvey=again)) for again in (True, brief.resurvey))
     placer = Placer(survey.floor, added, spots([]), pulse)
     errors = [placer.error(list(range(number))) for number in range(len(added) + 1)]
-    further = Placer(survey.floor, mounting_spots(survey.floor, added), added, pulse)
+    further = Placer(survey.floor, mounting_spots(survey.floor), added, pulse)
     every = np.concatenate([added, further.spots[further.greedy(max(len(added) // 4, FURTHER))]])
 
     def step(number: int) -> Json:

@@ -95,11 +95,11 @@ def _replay(calibration: Scans, checks: Scans, goal: Goal, method: str) -> tuple
 
 
 def confusions(outcomes: Outcomes, points: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each two points, the scans at either that were taken for the other; and the scans at each point."""
+    """The scans at each point that were taken for each other point; and the scans at each point."""
     wrong = outcomes.counted & ~outcomes.correct & (outcomes.named >= 0)
     mixed = np.zeros((points, points), np.int64)
     np.add.at(mixed, (outcomes.truth[wrong], outcomes.named[wrong]), 1)
-    return mixed + mixed.T, outcomes.by_point(points)[1]
+    return mixed, outcomes.by_point(points)[1]
 
 
 def confused_pairs(fingerprints: Fingerprints, outcomes: Outcomes) -> list[dict[str, Any]]:
@@ -108,7 +108,8 @@ def confused_pairs(fingerprints: Fingerprints, outcomes: Outcomes) -> list[dict[
     Merging is advised for neighbours that are confused very often, with no point in two merges.
     """
     f = fingerprints
-    mixed, scans = confusions(outcomes, len(f.point))
+    one_way, scans = confusions(outcomes, len(f.point))
+    mixed = one_way + one_way.T
     share = np.triu(mixed / np.maximum(scans[:, None] + scans, 1))
     gaps = np.hypot(f.x[:, None] - f.x, f.y[:, None] - f.y)
     nearest = np.where(np.eye(len(gaps), dtype=bool) | np.isnan(gaps), np.inf, gaps).min(axis=1)
@@ -128,6 +129,7 @@ def confused_pairs(fingerprints: Fingerprints, outcomes: Outcomes) -> list[dict[
                 "scans": int(scans[first] + scans[second]),
                 "gain": (mixed[first, second] / scans.sum()).item(),
                 "merge": merge,
+                "mutual": bool(one_way[first, second] and one_way[second, first]),
             }
         )
     return pairs

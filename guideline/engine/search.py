@@ -32,7 +32,7 @@ class Search:
 
     def __init__(self, brief: PlanInputs, floor: Forecaster, pulse: Pulse) -> None:
         self.brief, self.pulse = brief, pulse
-        self.placer = Placer(floor, mounting_spots(floor, spots([])), spots([]), pulse)
+        self.placer = Placer(floor, mounting_spots(floor), spots([]), pulse)
         self._tried: dict[tuple[object, ...], Mix] = {}
         self._trimmed: dict[tuple[object, ...], list[int]] = {}
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from guideline.engine.brief import FREE_SCAN_S, MAX_POINTS, SURVEY, WALK_S, PlanInputs, spots
 from guideline.engine.effort import STANDING, WALKED, WALKED_STEP_M, Effort
@@ -64,6 +65,8 @@ class PlannedFloor:
 
     def __init__(self, brief: PlanInputs, baseline: Baseline | None = None) -> None:
         self.brief, self.baseline = brief, baseline
+        kind = baseline.today.kind if baseline and baseline.today else None
+        self.was_walked, self._stood = kind == WALKED, kind == STANDING
         self.evidence: Evidence | None = None
         self.today: Forecaster | None = None
         self.after: Forecaster
@@ -95,7 +98,7 @@ class PlannedFloor:
         # The floor's own points may be bunched, as a crowd's are, and leave holes that a grid would fill.
         if len(points) < max(OWN_SHARE * self._area.area / spacing_m**2, 1):
             grid = brief.grid(spacing_m)
-            names, points = [], grid[shapely.intersects_xy(self._area, grid)]
+            names, points = [], grid[shapely.intersects_xy(self._area, grid[:, 0], grid[:, 1])]
         if len(points) < 2:
             raise InputError(f"The floor holds fewer than two points {spacing_m:g} m apart. Choose a closer spacing.")
         floor = self.after.with_points(points, choice.scans)
@@ -157,22 +160,18 @@ class PlannedFloor:
             names, points = names[kept], points[kept]
         return names.tolist(), points
 
-    @property
-    def _stood(self) -> bool:
-        return bool(self.baseline and self.baseline.today and self.baseline.today.kind == STANDING)
-
     @cached_property
-    def _area(self) -> shapely.Geometry:
+    def _area(self) -> BaseGeometry:
         """What a new survey covers: the outline or, on a floor that keeps to its surveyed part, that part."""
-        area = shapely.Polygon(self.brief.outline)
+        area: BaseGeometry = shapely.Polygon(self.brief.outline)
         if self.today and not self.brief.whole_floor:
             half = 0.51 * self.after.cell_m
-            area &= shapely.union_all(shapely.box(*(self.after.spots - half).T, *(self.after.spots + half).T))
+            area &= shapely.union_all(shapely.buffer(shapely.points(self.after.spots), half, cap_style="square"))
         shapely.prepare(area)
         return area
 
 
-def lanes(area: shapely.Geometry, spacing_m: float) -> list[list[list[float]]]:
+def lanes(area: BaseGeometry, spacing_m: float) -> list[list[list[float]]]:
     """Straight lines along the area's longer side, walked back and forth."""
     low, high = np.reshape(area.bounds, (2, 2))
     across = int(np.argmin(high - low))

@@ -45,7 +45,9 @@ def page(request: HttpRequest, site: Site, scenario_id: int) -> HttpResponse:
     context |= {
         "materials": MATERIALS,
         "backdrop": backdrop(floor) | {"zones": list(floor.zones.values("name", "polygons"))},
-        "newer_surveys": scenario.evidence and evidence.outdated(scenario.evidence, evidence.current(floor)),
+        "newer_surveys": scenario.evidence
+        and not report.brief.former
+        and evidence.outdated(scenario.evidence, evidence.current(floor)),
         "withdrawn": scenario.evidence and evidence.withdrawn(scenario.evidence),
     }
     return render_figures(request, "guideline/scenario.html", context, [*charts.values(), *figures.tables(report)])

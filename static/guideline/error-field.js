@@ -1,4 +1,4 @@
-// The expected error, as coloured squares between a scenario's picture and what is drawn on it.
+// The expected error, as coloured squares over a scenario's plan. They tint the points, which would hide them on a large floor.
 import "./editor.js";
 
 const { L } = window;
@@ -24,7 +24,7 @@ function overlay({ cell_m: side, cells }, scale) {
     context.fillRect(squares(x - left), squares(top - y), 1, 1);
   }
   const corners = [[bottom - side / 2, left - side / 2], [top + side / 2, right + side / 2]];
-  return L.imageOverlay(canvas.toDataURL(), corners, { pane: "tilePane", zIndex: 2, className: "error-field" });
+  return L.imageOverlay(canvas.toDataURL(), corners, { zIndex: 200, className: "error-field" });
 }
 
 function follow() {

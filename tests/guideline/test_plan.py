@@ -62,6 +62,12 @@ def test_suggested_spots_beat_random_ones(planned):
         assert plan.forecast(replace(planned, added=added), None)["success"] < plan.forecast(planned, None)["success"]
 
 
+def test_suggested_access_points_are_spread_over_the_floor(planned):
+    added = spots(planned.added)
+    gaps = propagation.distances(added, added)[np.triu_indices(len(added), 1)]
+    assert gaps.min() > 0.6 * (48 * 24 / len(added)) ** 0.5
+
+
 def test_the_mix_follows_the_prices():
     dear_boxes, dear_hours = (
         plan.mixes(replace(OPEN, access_point_price=box, hour_price=hour), None)["best"]
@@ -179,6 +185,17 @@ def test_scans_at_no_point_and_a_survey_with_no_check_are_planned_from(walk):
     assert (today["tested"], today["points"]) == ("survey", [])
     brief = suggested(replace(SURVEYED, target=(today["success"] + 1) / 2), found)
     assert plan.forecast(brief, found)["success"] >= brief.target
+
+
+def test_checks_beyond_the_survey_call_for_a_survey_there():
+    whole = hall()
+    half = Surveys(whole.take(whole.x < 12), hall("2024-03-08", between=True)).bounded()
+    found = floor_surveys.baseline(SURVEYED, half)
+    today, after = (plan.forecast(replace(SURVEYED, spacing_m=each), found) for each in (None, 3))
+    assert today["strayed"] == pytest.approx(14 / 32, abs=0.1)
+    assert today["mean_error_m"] == pytest.approx(found.today.error_m.mean(), rel=0.2)
+    assert after["mean_error_m"] < today["mean_error_m"] / 2
+    assert max(x for _, x, _, _ in after["points"]) > 28
 
 
 def test_seven_scans_get_spots_to_check_and_no_access_points():

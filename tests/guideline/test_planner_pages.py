@@ -101,6 +101,16 @@ def test_the_forecast_follows_a_drag_with_no_worker(owner, address):
     assert {job.kind for job in Job.objects.filter(pk__gt=last_job)} == {"plan_forecast"}
 
 
+def test_the_expected_error_is_drawn_over_the_plan_and_follows_a_change(page, owner, address):
+    page.goto(page.base + address)
+    before = page.get_attribute("#plan .error-field", "src")
+    page.get_by_role("button", name="New access point 1 at").focus()
+    with page.expect_response("**/drawing"):
+        page.keyboard.press("Delete")
+    page.wait_for_function("(was) => document.querySelector('#plan .error-field').src !== was", arg=before)
+    assert page.locator("#plan .error-field").count() == 1
+
+
 def test_the_next_best_keeps_those_that_are_there(owner, address):
     draw(owner, address, added=[[1, 1]], search="next_best")
     run_jobs()
@@ -297,7 +307,7 @@ def test_named_rooms_are_told_which_are_taken_for_each_other(owner, site):
     page = owner.get(planned(owner, {"name": "Rooms", "target": 99}, f"?floor={floor.pk}")).text
     assert "placed in the right room" in page
     for said in (page, mend(floor)["sentence"]):
-        assert "“Lab” and “Lab annex” are most often taken for each other" in said
+        assert "“Lab” and “Lab annex” are taken for each other" in said
 
 
 def test_the_cheapest_mend_of_a_floor_is_what_its_scenario_suggests(owner, site, checked):
