@@ -45,7 +45,7 @@ class Stay(NamedTuple):
         return words.duration(self.seconds)
 
 
-class DeviceHistory:
+class Itinerary:
     """The latest `MOST_READ` of some positions."""
 
     def __init__(self, site: Site, positions: QuerySet[Position]) -> None:

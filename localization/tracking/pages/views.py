@@ -89,7 +89,7 @@ def device_history(request: HttpRequest, site: Site, last: Sighting) -> HttpResp
     context: Json = {"last": last, "form": form, "spans": spans}
     if not form.is_valid():
         return render(request, "tracking/device.html", context)
-    found = history.DeviceHistory(site, reading.history(site, last.name, request.user, *form.span))
+    found = history.Itinerary(site, reading.history(site, last.name, request.user, *form.span))
     stays = list(found.stays())
     if stays and "csv" not in request.GET:
         places = history.time_by_place(stays)
