@@ -13,8 +13,8 @@ from benchmarks import cases
 from guideline.engine import replay, trials
 from guideline.engine.effort import CROWDSOURCED, STANDING, WALKED, distinct_spots
 from guideline.engine.propagation import Floats
-from guideline.engine.radios import AccessPoint, find_access_points
-from guideline.engine.whole_site import Site
+from guideline.engine.radios import HeardAccessPoint, find_access_points
+from guideline.engine.whole_site import SiteLayout
 from localization.engine.locators import make_locator
 from localization.engine.names import DEFAULT_METHOD
 from localization.engine.radio_map import build_map
@@ -34,7 +34,7 @@ class Building(NamedTuple):
     name: str
     calibration: Scans
     checks: Scans
-    boxes: list[AccessPoint]
+    boxes: list[HeardAccessPoint]
     faint: list[list[str]]
     kind: str
 
@@ -43,7 +43,7 @@ class Trial(NamedTuple):
     """One real map. `kept` marks the boxes that it heard, `site` is what a forecast is told, and `error_m` is real."""
 
     kept: Floats
-    site: Site
+    site: SiteLayout
     error_m: Floats
 
 
@@ -54,7 +54,7 @@ def building(name: str) -> Building:
     checks = checks.take(np.sort(np.random.default_rng(0).permutation(len(checks))[:MOST_CHECKS]))
     if name == "hcxy":
         rows = pl.read_csv(cases.DATA / "buildings" / "hcxy-access-points.csv").iter_rows()
-        boxes, faint = [AccessPoint(str(floor), x, y, [[bssid]]) for bssid, floor, x, y, _ in rows], []
+        boxes, faint = [HeardAccessPoint(str(floor), x, y, [[bssid]]) for bssid, floor, x, y, _ in rows], []
     else:
         boxes, faint = find_access_points(build_map(calibration))
     return Building(name, calibration, checks, boxes, faint, KINDS.get(name, STANDING))
@@ -82,7 +82,9 @@ def trial(real: Building, kept: Floats, faint: bool = False, spacing_m: float = 
         for floor in sorted({box.floor for box in boxes})
     }
     scans_a_spot = float(np.median(found.scan_counts)) if real.kind == STANDING else 1.0
-    return Trial(kept, Site(positions(calibration), by_floor, scans_a_spot, real.kind, len(real.faint) * faint), error)
+    return Trial(
+        kept, SiteLayout(positions(calibration), by_floor, scans_a_spot, real.kind, len(real.faint) * faint), error
+    )
 
 
 def positions(scans: Scans) -> dict[str, Floats]:

@@ -34,7 +34,7 @@ def mend(floor: Floor, progress: Progress = no_progress) -> Json:
             found = {"kind": THIN, "sentence": f"This floor cannot be planned. {error}"}
         return {"goal": brief.goal_words, "target": brief.target, **prices, **empty, **found}
 
-    return results.remembered(floor.site, MEND, floor.pk, results.key_of(asdict(brief), surveys), work)  # type: ignore[no-any-return]
+    return results.remembered(floor.site, MEND, floor.pk, results.key_of(asdict(brief), surveys), work)
 
 
 def _mend(brief: PlanInputs, floor: Floor, surveys: Json | None, progress: Progress) -> Json:

@@ -31,7 +31,7 @@ ENOUGH_SQUARES = 15
 COLUMNS = {"points": 2, "tested": 2, "access_points": 3}
 
 
-class Evidence(NamedTuple):
+class Sufficiency(NamedTuple):
     """`lacks` is "survey", "check" or empty. `covered` is the share of the outline that the survey came near."""
 
     lacks: str
@@ -91,7 +91,7 @@ class Measured:
         squares = np.unique(self.tested // TESTED_WITHIN_M, axis=0)
         return bool(share < LEAST_TESTED_SHARE and len(squares) < ENOUGH_SQUARES)
 
-    def evidence(self, spots: Floats) -> Evidence:
+    def evidence(self, spots: Floats) -> Sufficiency:
         near, tested = self.near(spots, self.points), distinct_spots(self.tested)
         surveyed, covered, lacks = len(self.points), float(near.mean()), ""
         enough = FEWEST_ON_A_SMALL_FLOOR if covered >= WELL_COVERED else FEWEST_SPOTS
@@ -99,7 +99,7 @@ class Measured:
             lacks = "survey"
         elif len(tested) < min(FEWEST_SPOTS, surveyed) or len(self.tested) < FEWEST_SCANS or self._tested_in_a_corner:
             lacks = "check"
-        return Evidence(lacks, surveyed, len(tested), len(self.tested), covered, spots[~near])
+        return Sufficiency(lacks, surveyed, len(tested), len(self.tested), covered, spots[~near])
 
 
 def measure(calibration: Scans, checks: Scans | None = None, method: str = DEFAULT_METHOD) -> Measured:

@@ -18,7 +18,7 @@ from guideline.engine.measured import FEWEST_SPOTS
 from guideline.engine.placement import Placer, Pulse, mounting_spots, spread_out
 from guideline.engine.progress import Progress, no_progress
 from guideline.engine.search import Mix, Search
-from guideline.engine.survey_plans import Choice, PlannedFloor, Survey, length_of
+from guideline.engine.survey_plans import Choice, PlannedFloor, SurveyPlan, length_of
 
 RUNGS = 10
 FURTHER = 4
@@ -160,7 +160,7 @@ def _figures(found: Forecast) -> Json:
     return {name: getattr(found, name) for name in FIGURES}
 
 
-def _survey(survey: Survey) -> Json:
+def _survey(survey: SurveyPlan) -> Json:
     return {
         "survey": survey.kind,
         "as_before": survey.choice.spacing_m is None,

@@ -16,7 +16,7 @@ CENTROID_DB = 5.0  # a point that hears it this much more weakly has a tenth of 
 ONE_BOX_M = 1.5
 
 
-class AccessPoint(NamedTuple):
+class HeardAccessPoint(NamedTuple):
     """`radios` holds the sources of each radio in the box."""
 
     floor: str
@@ -51,12 +51,12 @@ def group_sources(fingerprints: Fingerprints, known: Mapping[str, str] | None = 
     return [[fingerprints.sources[index] for index in group] for group in groups]
 
 
-def find_access_points(fingerprints: Fingerprints) -> tuple[list[AccessPoint], list[list[str]]]:
+def find_access_points(fingerprints: Fingerprints) -> tuple[list[HeardAccessPoint], list[list[str]]]:
     """Where the map's strong radios seem to hang, and the sources of each radio that is faint everywhere."""
     means, shares = link_tables(fingerprints)
     xy, floor = fingerprints.xy, np.array(fingerprints.floor)
     levels = np.where((shares >= EXPECTED_SHARE) & np.isfinite(xy[:, :1]), means, -np.inf)
-    boxes: list[AccessPoint] = []
+    boxes: list[HeardAccessPoint] = []
     faint = []
     for group in group_sources(fingerprints):
         level = levels[:, [fingerprints.source_index[label] for label in group]].max(axis=1)
@@ -68,6 +68,6 @@ def find_access_points(fingerprints: Fingerprints) -> tuple[list[AccessPoint], l
         x, y = weight @ np.nan_to_num(xy) / weight.sum()
         box = next((box for box in boxes if box.floor == home and np.hypot(box.x - x, box.y - y) < ONE_BOX_M), None)
         if box is None:
-            boxes.append(box := AccessPoint(str(home), float(x), float(y), []))
+            boxes.append(box := HeardAccessPoint(str(home), float(x), float(y), []))
         box.radios.append(group)
     return boxes, faint

@@ -10,14 +10,14 @@ from guideline.engine.brief import PlanInputs, spots
 from guideline.engine.forecasters import Forecaster
 from guideline.engine.placement import Placer, Pulse, mounting_spots
 from guideline.engine.propagation import Floats
-from guideline.engine.survey_plans import Survey
+from guideline.engine.survey_plans import SurveyPlan
 
 # Where the target is out of reach, the last access points buy next to nothing. This much success is given up instead.
 WORTH_HAVING = 0.02
 
 
 class Mix(NamedTuple):
-    survey: Survey
+    survey: SurveyPlan
     added: Floats
     success: float
     cost: float
@@ -36,7 +36,7 @@ class Search:
         self._tried: dict[tuple[object, ...], Mix] = {}
         self._trimmed: dict[tuple[object, ...], list[int]] = {}
 
-    def cheapest(self, surveys: Sequence[Survey]) -> Mix:
+    def cheapest(self, surveys: Sequence[SurveyPlan]) -> Mix:
         """Or, where none meets the target, the cheapest that comes about as near as any."""
         wanted = self._attainable(surveys)
         best: Mix | None = None
@@ -50,14 +50,14 @@ class Search:
         assert best, "What is attainable has been attained."
         return self._polished(best, surveys, wanted)
 
-    def fewest(self, surveys: Sequence[Survey]) -> Mix:
+    def fewest(self, surveys: Sequence[SurveyPlan]) -> Mix:
         """With as few access points as any of the surveys allows."""
         wanted = self._attainable(surveys)
         best = self._fewest(self._finest(surveys), wanted, self.brief.most_added)
         assert best, "What is attainable has been attained."
         return self._polished(best, surveys, wanted)
 
-    def mix(self, survey: Survey, layout: list[int]) -> Mix:
+    def mix(self, survey: SurveyPlan, layout: list[int]) -> Mix:
         if (key := (survey.choice, *layout)) not in self._tried:
             self.pulse()
             added = self.placer.spots[layout]
@@ -65,16 +65,16 @@ class Search:
             self._tried[key] = Mix(survey, added, survey.floor.success_with(self.placer.information(layout)), cost)
         return self._tried[key]
 
-    def _finest(self, surveys: Sequence[Survey]) -> Survey:
+    def _finest(self, surveys: Sequence[SurveyPlan]) -> SurveyPlan:
         return max(surveys, key=lambda survey: self.mix(survey, []).success)
 
-    def _attainable(self, surveys: Sequence[Survey]) -> float:
+    def _attainable(self, surveys: Sequence[SurveyPlan]) -> float:
         finest, target, most = self._finest(surveys), self.brief.target, self.brief.most_added
         if self._fewest(finest, target, most):
             return target
         return self.mix(finest, self.placer.greedy(most)).success - WORTH_HAVING
 
-    def _fewest(self, survey: Survey, wanted: float, most: int) -> Mix | None:
+    def _fewest(self, survey: SurveyPlan, wanted: float, most: int) -> Mix | None:
         def enough(count: int) -> bool:
             return self.mix(survey, self.placer.greedy(count)).success >= wanted
 
@@ -85,7 +85,7 @@ class Search:
             low, high = high + 1, min(max(3 * high, 4), most)
         return self.mix(survey, self.placer.greedy(bisect_left(range(high), True, low, key=enough)))
 
-    def _polished(self, found: Mix, surveys: Sequence[Survey], wanted: float) -> Mix:
+    def _polished(self, found: Mix, surveys: Sequence[SurveyPlan], wanted: float) -> Mix:
         """Moving each access point in the light of the others often saves a few, or allows a quicker survey."""
         layout = self.placer.greedy(len(found.added))
         if (key := (found.survey.choice, wanted)) not in self._trimmed:

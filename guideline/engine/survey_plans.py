@@ -17,7 +17,7 @@ from guideline.engine.effort import STANDING, WALKED, WALKED_STEP_M, Effort
 from guideline.engine.floor_surveys import Baseline, spacing_of
 from guideline.engine.forecasters import Forecaster, NewFloor, SurveyedFloor
 from guideline.engine.layout import FloorLayout
-from guideline.engine.measured import Evidence
+from guideline.engine.measured import Sufficiency
 from guideline.engine.propagation import Floats
 from invrss_site.errors import InputError
 from localization.engine.counts import ZONE
@@ -48,7 +48,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SurveyPlan:
     """`names` belong to `points` where these are the floor's own. `route` has the lines to walk."""
 
     choice: Choice
@@ -67,7 +67,7 @@ class PlannedFloor:
         self.brief, self.baseline = brief, baseline
         kind = baseline.today.kind if baseline and baseline.today else None
         self.was_walked, self._stood = kind == WALKED, kind == STANDING
-        self.evidence: Evidence | None = None
+        self.evidence: Sufficiency | None = None
         self.today: Forecaster | None = None
         self.after: Forecaster
         self.thin = "survey" if baseline and not baseline.today else ""
@@ -84,7 +84,7 @@ class PlannedFloor:
                 building = FloorLayout(building.outline, building.walls, building.existing, 0, unplaced)
             self.today, self.evidence, self.after = None, None, NewFloor(building, goal, Effort())
 
-    def planned(self, choice: Choice) -> Survey:
+    def planned(self, choice: Choice) -> SurveyPlan:
         brief, spacing_m = self.brief, choice.spacing_m
         if spacing_m is None:
             return self._as_before(choice)
@@ -93,7 +93,7 @@ class PlannedFloor:
             route = lanes(self._area, spacing_m)
             # At the pace that gives a scan every few metres, with a pause to mark each line's ends.
             hours = (length_of(route) / WALKED_STEP_M * FREE_SCAN_S + len(route) * WALK_S) / 3600
-            return Survey(choice, WALKED, self.after.with_effort(Effort(spacing_m, 1, WALKED)), hours, route=route)
+            return SurveyPlan(choice, WALKED, self.after.with_effort(Effort(spacing_m, 1, WALKED)), hours, route=route)
         names, points = self._kept(spacing_m)
         # The floor's own points may be bunched, as a crowd's are, and leave holes that a grid would fill.
         if len(points) < max(OWN_SHARE * self._area.area / spacing_m**2, 1):
@@ -102,9 +102,9 @@ class PlannedFloor:
         if len(points) < 2:
             raise InputError(f"The floor holds fewer than two points {spacing_m:g} m apart. Choose a closer spacing.")
         floor = self.after.with_points(points, choice.scans)
-        return Survey(choice, STANDING, floor, brief.standing_hours(len(points), choice.scans), points, names)
+        return SurveyPlan(choice, STANDING, floor, brief.standing_hours(len(points), choice.scans), points, names)
 
-    def options(self, walked: bool, open_choices: tuple[str, ...] | list[str] = SURVEY) -> list[Survey]:
+    def options(self, walked: bool, open_choices: tuple[str, ...] | list[str] = SURVEY) -> list[SurveyPlan]:
         """Those that differ from the brief's only in the `open_choices`, quickest first."""
         brief = self.brief
         widest = WIDEST_BY_ZONE_M if brief.measure == ZONE else 2 * brief.target_m
@@ -130,23 +130,23 @@ class PlannedFloor:
         return sorted(found, key=lambda survey: survey.hours)
 
     @property
-    def no_survey(self) -> Survey | None:
+    def no_survey(self) -> SurveyPlan | None:
         if self.today is None or self.brief.whole_floor:
             return None
         return self._as_before(Choice(False, None, self.brief.scans))
 
-    def _as_before(self, choice: Choice) -> Survey:
+    def _as_before(self, choice: Choice) -> SurveyPlan:
         if not (self.today and self.baseline and (measured := self.baseline.when_new)):
             raise InputError("Give the distance between calibration points.")
         names, points = self._kept(0)
         walked, scans = measured.kind == WALKED, min(max(round(measured.scans), 1), 100)
         choice = choice._replace(walked=walked, scans=scans)
         if not choice.resurvey:
-            return Survey(choice, NONE, self.today, 0.0, points, names)
+            return SurveyPlan(choice, NONE, self.today, 0.0, points, names)
         if walked:
-            return Survey(choice, WALKED, self.after, self.baseline.scans * FREE_SCAN_S / 3600, points, names)
+            return SurveyPlan(choice, WALKED, self.after, self.baseline.scans * FREE_SCAN_S / 3600, points, names)
         hours = self.brief.standing_hours(len(measured.points), scans)
-        return Survey(choice, STANDING, self.after, hours, points, names)
+        return SurveyPlan(choice, STANDING, self.after, hours, points, names)
 
     def _kept(self, spacing_m: float) -> tuple[list[str], Floats]:
         """The floor's own points that are so far apart, or none where a grid is needed instead."""

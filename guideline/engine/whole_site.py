@@ -33,7 +33,7 @@ class SiteForecast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class SiteLayout:
     """By floor: the survey's distinct positions, and each box's x, y and number of radios.
 
     The floors of a building share x and y, and hear each other's access points.
@@ -74,7 +74,7 @@ class Site:
         return SiteForecast(mean, mean / wide, mean * wide, by_floor)
 
 
-def listed_site(points: Positions, radios: Positions, kind: str = "", neighbours: int = 0) -> Site:
+def listed_site(points: Positions, radios: Positions, kind: str = "", neighbours: int = 0) -> SiteLayout:
     """From a row for each planned point or scan, and one for each radio. Unless told, the points show the `kind`."""
     floors = {floor: points.xy[points.floor == floor] for floor in dict.fromkeys(points.floor.tolist())}
     limits.check(len(floors), MOST_FLOORS, "floors", "The points")
@@ -104,7 +104,7 @@ def listed_site(points: Positions, radios: Positions, kind: str = "", neighbours
         if len(lone) == len(spots):
             raise InputError("A forecast needs at least two different points on a floor.")
         spots = {floor: each for floor, each in spots.items() if floor not in lone}
-    return Site(
+    return SiteLayout(
         spots,
         {
             floor: np.array([(*xy, min(len(box), MOST_RADIOS_A_BOX)) for xy, box in each.items()])
