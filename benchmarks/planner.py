@@ -27,7 +27,7 @@ from guideline.engine.whole_site import listed_site
 from localization.engine.counts import POINT
 from localization.engine.names import DEFAULT_METHOD
 from localization.engine.radio_map import build_map
-from surveys.formats.points import Positions, read_positions
+from surveys.formats.points import PositionTable, read_positions
 from surveys.scans import Scans
 
 ON_POINTS = ("phones", "office", "library-short")
@@ -56,9 +56,9 @@ def off(forecast: object, real: object) -> str:
     return f"{np.mean(np.abs(np.divide(forecast, real) - 1)):.1%}"
 
 
-def rows_of(floor: Iterable[str], xy: Iterable[Iterable[float]]) -> Positions:
+def rows_of(floor: Iterable[str], xy: Iterable[Iterable[float]]) -> PositionTable:
     floors = np.array(list(floor), object)
-    return Positions(floors, np.array(xy), dict.fromkeys(("walk", "bssid", "frequency"), [""] * len(floors)), {})
+    return PositionTable(floors, np.array(xy), dict.fromkeys(("walk", "bssid", "frequency"), [""] * len(floors)), {})
 
 
 def survey_free() -> None:

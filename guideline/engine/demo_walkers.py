@@ -102,7 +102,7 @@ class Walkers:
         visits, number = [], int(rng.integers(len(floors)))
         for _ in range(VISITS_A_ROUND):
             number = int(rng.integers(len(floors))) if rng.random() < 0.3 else number
-            room = floors[number][rng.integers(len(floors[number]))]
+            room = floors[number][int(rng.integers(len(floors[number])))]
             x = rng.uniform(room.left + SPOT_FROM_WALL_M, room.right - SPOT_FROM_WALL_M)
             y = rng.uniform(room.bottom + SPOT_FROM_WALL_M, room.top - SPOT_FROM_WALL_M)
             door = building.door(room), room.top if room.top < hall else room.bottom

@@ -59,8 +59,8 @@ class ErrorModel:
     def error_m(self, information: Floats, size_m: Floats, survey: Coverage, factor: Floats | float = 1.0) -> Floats:
         """The mean error. `factor` is how much worse the floor's signals proved than those of a usual building."""
         moving = survey.least_stray if survey.kind == STANDING else 1.0
-        scale = self.scale_m * (1 + self.single_scan / survey.scans)
-        scale = scale * np.maximum(survey.spacing_m, 0.1) ** self.spacing_power
+        by_scans = self.scale_m * (1 + self.single_scan / survey.scans)
+        scale = by_scans * np.maximum(survey.spacing_m, 0.1) ** self.spacing_power
         variance = 1 / ((information / scale) ** 2 + (self.lost * size_m) ** -2)
         signal = factor * np.sqrt(variance + self.least_m**2 + (moving * self.stray * size_m) ** 2)
         signal = signal**2 / (signal + self.snap * survey.margin_m)

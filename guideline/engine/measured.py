@@ -66,8 +66,9 @@ class Measured:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Measured:
-        tables = {name: np.reshape(stored[name], (-1, width)) for name, width in COLUMNS.items()}
-        return cls(**stored | tables | {"error_m": np.array(stored["error_m"])})
+        tables: dict[str, Any] = {name: np.reshape(stored[name], (-1, width)) for name, width in COLUMNS.items()}
+        tables["error_m"] = np.array(stored["error_m"])
+        return cls(**stored | tables)
 
     def coverage(self, spots: Floats, beyond_m: float = 0.0) -> Coverage:
         return Coverage.of(self.points, spots, self.scans, self.kind, beyond_m)

@@ -16,7 +16,7 @@ from guideline.engine.error_model import FITTED, ErrorModel, area_m2, size_m
 from guideline.engine.propagation import Floats
 from invrss_site.errors import InputError
 from surveys.formats import limits
-from surveys.formats.points import Positions
+from surveys.formats.points import PositionTable
 from surveys.labels import source_label
 
 JUDGED_SPOTS = 2000
@@ -74,7 +74,7 @@ class SiteLayout:
         return SiteForecast(mean, mean / wide, mean * wide, by_floor)
 
 
-def listed_site(points: Positions, radios: Positions, kind: str = "", neighbours: int = 0) -> SiteLayout:
+def listed_site(points: PositionTable, radios: PositionTable, kind: str = "", neighbours: int = 0) -> SiteLayout:
     """From a row for each planned point or scan, and one for each radio. Unless told, the points show the `kind`."""
     floors = {floor: points.xy[points.floor == floor] for floor in dict.fromkeys(points.floor.tolist())}
     limits.check(len(floors), MOST_FLOORS, "floors", "The points")

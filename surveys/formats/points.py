@@ -31,7 +31,7 @@ class ListedPoint(NamedTuple):
     y: float | None
 
 
-class Positions(NamedTuple):
+class PositionTable(NamedTuple):
     """Every row of a list. `labels` has the columns walk, bssid and frequency, empty where the list lacks them."""
 
     floor: NDArray[np.object_]
@@ -40,7 +40,7 @@ class Positions(NamedTuple):
     buildings: dict[str, str]  # by floor
 
 
-def read_positions(path: Path) -> Positions:
+def read_positions(path: Path) -> PositionTable:
     """Columns are x and y, and optionally a floor and a building. Rows may repeat."""
     members = Members(path.name)
     members.add_path(path)
@@ -55,7 +55,7 @@ def read_positions(path: Path) -> Positions:
     labels = {role: [texts[at] for at in which.tolist()] for role, (texts, which) in found.items()}
     floor = np.broadcast_to(np.array(columns.get("floor", ""), object), len(empty))
     blank = dict.fromkeys(_LABELS, [""] * len(empty))
-    return Positions(floor, np.column_stack([columns["x"], columns["y"]]), blank | labels, notes.buildings)
+    return PositionTable(floor, np.column_stack([columns["x"], columns["y"]]), blank | labels, notes.buildings)
 
 
 def read_points(name: str, content: bytes, options: ReadOptions | None = None) -> list[ListedPoint]:
