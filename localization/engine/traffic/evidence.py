@@ -124,7 +124,9 @@ class PlacedTraffic:
         _, excess, compared = self._residuals
         sources = len(self.readings)
         keys, link, count = np.unique(
-            (self.point[self.scans.scan] * sources + self.scans.source)[compared], None, True, True
+            (self.point[self.scans.scan] * sources + self.scans.source)[compared],
+            return_inverse=True,
+            return_counts=True,
         )
         sums, squares = (np.bincount(link, excess[compared] ** power, len(keys)) for power in (1, 2))
         source, repeated = keys % sources, count > 1
