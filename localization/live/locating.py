@@ -42,12 +42,12 @@ def locate(
         return served.whereabouts.describe(answer)
     call = {"device": device, "time": time, "caller": sender, "scans": scans}
     for _, tracked in named.send(Site, site=site, answer=answer, served=served, **call):
-        if tracked:
+        if isinstance(tracked, dict):
             return tracked | {"tracked": True}
     return served.whereabouts.describe(answer) | {"tracked": False}
 
 
-def checked_device(body: Mapping[str, Any], site: Site) -> tuple[str | None, datetime | None]:
+def checked_device(body: Any, site: Site) -> tuple[str | None, datetime | None]:
     """The `device` and `time` of a call. A time with no offset is the site's, and a number is Unix time."""
     device = body.get("device")
     if device is None:

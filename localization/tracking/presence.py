@@ -99,7 +99,7 @@ class Presence:
 def event(
     kind: str, device: str | None, time: float, zone: list[str | None], estimate: Estimate | None = None, **more: Any
 ) -> Event:
-    made = {"type": kind, "device": device, "time": datetime.fromtimestamp(round(time, 3), UTC)}
+    made: Event = {"type": kind, "device": device, "time": datetime.fromtimestamp(round(time, 3), UTC)}
     made["building"], made["floor"], made["zone"] = zone
     for name in SPOT:
         made[name] = estimate and estimate[name]

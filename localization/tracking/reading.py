@@ -117,7 +117,7 @@ def occupancy(site: Site) -> list[Row]:
     for zone in (*drawn, *rooms.values_list("pk", "points__name")):
         counts[zone] = 0
     for presence in present(site):
-        building, name, within = presence.zone or ()
+        building, name, within = presence.zone or (None, None, None)
         if floor := floors.named(building, name):
             counts[floor.pk, within] += 1
     return _by_zone(floors, [(floor, zone, {"devices": count}) for (floor, zone), count in counts.items()])

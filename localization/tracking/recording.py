@@ -170,7 +170,7 @@ def _hour(moment: datetime) -> datetime:
 
 def _zone_hours(wanted: Sequence[ZoneAt]) -> Iterator[ZoneHour]:
     """The row of each, with what is stored for it, to be saved by `_save`."""
-    floors, hours, zones = ({each[part] for each in wanted} for part in range(3))
+    floors, hours, zones = map(set, zip(*wanted, strict=True)) if wanted else ((), (), ())
     near = ZoneHour.objects.filter(floor__in=floors, hour__in=hours, zone__in=zones)
     fields = "floor_id", "hour", "zone", "entries", "stays", "dwell_s", "peak"
     stored = {row[:3]: row for row in near.values_list(*fields)}
