@@ -84,8 +84,8 @@ def test_a_calibration_by_tapping_ends_in_a_verdict(site, floor, page):
     post(corridor(points=["Office"]))
     hand.press("Finish calibration")
     page.wait_for_url(re.compile(r"/sessions/\d+$"))
+    # The page reloads itself when the work ends.
     run_jobs()
-    page.reload()
     expect(page.locator("main")).to_contain_text("40 scans at 4 points")
     expect(page.locator("#verdict")).to_contain_text(re.compile("good", re.IGNORECASE))
     assert Point.objects.values_list("x", "y").get(name="Office") == pytest.approx((15, 0), abs=0.3)
