@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # One process a core, so the numeric libraries need no threads of their own.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal
-BENCHMARKS ?= accuracy learning traffic speed serving importing formats stale zones tracking verdicts dashboards studies guideline planner workers following everything
+BENCHMARKS ?= accuracy learning traffic speed serving importing formats stale zones tracking devices streams connections live_map verdicts dashboards studies guideline planner scenario_speed workers following everything
 
 .PHONY: run test test-faults lint bench dev
 
