@@ -129,7 +129,7 @@ def _may_track(key: ApiKey) -> bool:
 
 def _track(key: ApiKey, device: str, scan: Find3Scan) -> str:
     [(_, message)] = unlabelled.send(Find3Data, key=key, device=device, scan=scan)
-    return message
+    return str(message)
 
 
 def _take(scanner: Scanner, device: str, scan: Find3Scan) -> tuple[bool, str]:

@@ -77,12 +77,12 @@ class Find3Read(TrackingView):
 def _described(name: str, summary: str, *parameters: Any, **fields: serializers.Field) -> Any:
     for field in fields.values():
         field.required = False
-    answer = {"success": serializers.BooleanField(), "message": serializers.CharField(), **fields}
+    fields |= {"success": serializers.BooleanField(), "message": serializers.CharField()}
     return extend_schema(
         summary=summary,
         operation_id=f"find3_{name}",
         parameters=[FAMILY, *parameters],
-        responses=inline_serializer(f"Find3{name.title().replace('_', '')}", answer),
+        responses=inline_serializer(f"Find3{name.title().replace('_', '')}", fields),
         tags=["FIND3"],
     )
 

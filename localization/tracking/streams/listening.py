@@ -20,9 +20,12 @@ from localization.tracking.store import StoreDown
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+# Listeners are woken this far apart, so that a locate call never waits behind hundreds of threads. The more there are,
+# the fewer and larger their writes.
+WAKE_SECONDS = 0.002
 # How soon a quiet connection notices that it must end.
 TICK_SECONDS = 1
-# A reader with this many polls unread is a minute behind, and is let go.
+# A reader with this many polls unread is at least a minute behind, and is let go.
 MOST_UNREAD = 240
 # Of each kind: a site's events, and the receipts of FIND3's app. So phones never crowd out other systems.
 MOST_LISTENERS = streaming.MOST_OPEN // 2
@@ -129,7 +132,7 @@ def _hand_out(news: list[Framed], listeners: dict[Unread, frozenset[str]]) -> No
     for each in news:
         by_device[(each.event["device"] or "").casefold()].append(each)
     for unread, devices in listeners.items():
-        if not devices:
-            unread.put(news)
-        elif own := [each for name in by_device.keys() & devices for each in by_device[name]]:
-            unread.put(sorted(own, key=lambda each: each.event["id"]))
+        own = (each for name in by_device.keys() & devices for each in by_device[name])
+        if due := sorted(own, key=lambda each: each.event["id"]) if devices else news:
+            unread.put(due)
+            time.sleep(WAKE_SECONDS)
