@@ -4,7 +4,7 @@ import copy
 import uuid
 from dataclasses import dataclass
 from itertools import islice
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import pytest
 from django.db import connection, transaction
@@ -155,7 +155,14 @@ def test_another_sites_id_is_treated_as_one_that_does_not_exist(values, callers)
     ids = {name.removesuffix("_id"): value for name, value in foreign.items()}
     ids |= {"first": ids["map"], "second": ids["map"], "file": ids["upload"]}
     for url, client, name in query_parameters(values, callers):
-        if name in ids and b"Secret" in attempt(client, "GET", f"{url.path(values)}?{name}={ids[name]}").body:
+        if name not in ids:
+            continue
+        body = attempt(client, "GET", f"{url.path(values)}?{name}={ids[name]}").body
+        # A device is asked for by its name, which a page may repeat whether or not it exists.
+        sent = foreign["device"] if name == "device" else ""
+        for spelling in (sent, quote(sent), quote_plus(sent)):
+            body = body.replace(spelling.encode(), b"")
+        if b"Secret" in body:
             faults.append(f"GET {url.name}?{name}")
     assert not faults, "\n".join(faults)
 
