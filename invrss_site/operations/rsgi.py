@@ -28,7 +28,7 @@ Headers = list[tuple[str, str]]
 
 def environ_of(scope: Scope) -> Environ:
     (server, _, port), client = scope.server.rpartition(":"), scope.client.rpartition(":")[0]
-    environ = {
+    environ: Environ = {
         "REQUEST_METHOD": scope.method,
         "SCRIPT_NAME": "",
         "PATH_INFO": scope.path.encode().decode("latin-1"),
@@ -104,7 +104,7 @@ def answer_websocket(protocol: Any, response: HttpResponseBase) -> None:
     with suppress(TimeoutError):
         reader, writer = _wait(settings.STALL_SECONDS, protocol.accept)
         with closing(_Incoming(reader)) as incoming:
-            for message in response:  # type: ignore[attr-defined]
+            for message in response:
                 if incoming.ended:
                     return
                 if message:
