@@ -126,6 +126,7 @@ def use_latest_surveys(scenario: Scenario) -> None:
         ask(scenario, "suggestion" if thin else None)
 
 
+@transaction.atomic
 def follow_site(site: Site) -> None:
     """Forecast again the open scenarios whose surveys were corrected or withdrawn, or whose zones have changed."""
     opened = Scenario.objects.filter(floor__site=site, accepted_at=None, brief__version=VERSION)
