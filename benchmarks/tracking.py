@@ -23,9 +23,7 @@ from benchmarks.tracks import SPLICED_SCANS, Track, moves, tracks
 from benchmarks.zones import squares
 from localization.engine.locators import make_locator
 from localization.engine.tracking import fitted, follow
-from localization.engine.tracking.following import FITTED, Constants
-from localization.engine.tracking.motion import coefficients
-from localization.engine.tracking.places import Holding
+from localization.engine.tracking.following import FITTED, Constants, constants_of
 from localization.engine.tracking.replaying import follow_all
 from localization.engine.whereabouts import Whereabouts
 from surveys.places.zones import ZoneMap
@@ -49,7 +47,7 @@ def write_fit() -> None:
 @cache
 def _fitted_without(building: str) -> Constants:
     rest = {name: each for name, each in prepared().items() if cases.building_of(name) != building}
-    return Constants(coefficients(fit_motion(rest)), Holding(**fit_holding(rest)))
+    return constants_of(fit_motion(rest), fit_holding(rest))
 
 
 def constants_without(name: str) -> Constants:

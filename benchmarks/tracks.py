@@ -16,6 +16,10 @@ from localization.engine.tracking.replaying import ASSUMED_SECONDS
 from surveys.scans import Scans
 
 WALKING_M_S = 1.2
+# A simulated slow device keeps one of these speeds for a stretch of scans.
+SLOW_M_S, STRETCH_SCANS, SLOW_SCANS = (0.0, 0.05, 0.1, 0.2, 0.3), 15, 450
+# Its every reading fades anew, and some are missed. It does not cross gaps wider than the last.
+FADING_DB, MISSED, WIDEST_GAP_M = 3.0, 0.1, 8.0
 MOST_SCANS, SPLICED_SCANS, SPLICES = 1800, 8, 100
 
 
@@ -60,6 +64,27 @@ def walked(track: Track, step: int = 1) -> Track:
     return Track(f, scans, np.where(np.isinf(seconds), np.inf, np.maximum(metres / WALKING_M_S, 1)))
 
 
+def slowed(track: Track) -> Track:
+    """A simulated cart that creeps and stops along the surveyor's way. Each scan blends a real one from either side."""
+    arrivals = moves(track.scans)
+    (f, scans, seconds), bounds = thinned(track, arrivals), np.flatnonzero(np.r_[arrivals, True])
+    random, metres = np.random.default_rng(0), np.hypot(np.diff(scans.x), np.diff(scans.y))
+    broken = np.isinf(seconds[1:]) | (metres > WIDEST_GAP_M) | (scans.floor[1:] != scans.floor[:-1])
+    along = np.r_[0, np.cumsum(np.where(broken, 0, metres) + 1e-9)]
+    speeds = random.choice(SLOW_M_S, SLOW_SCANS // STRETCH_SCANS).repeat(STRETCH_SCANS)
+    gone = np.cumsum(speeds * ASSUMED_SECONDS) + 1e-3
+    place = np.interp(gone[gone < along[-1]], along, np.arange(len(scans)))
+    behind, share = place.astype(int), place[:, None] % 1
+    first, second = (track.scans.take(random.integers(bounds[at], bounds[at + 1])).matrix() for at in (behind, behind + 1))
+    blend = first + share * (second - first)
+    levels = np.where(np.isnan(blend), np.where(random.random(blend.shape) < share, second, first), blend)
+    levels = np.rint(levels + random.normal(0, FADING_DB, levels.shape))
+    levels[random.random(levels.shape) < MISSED] = np.nan
+    x, y = (np.interp(place, np.arange(len(scans)), each) for each in (scans.x, scans.y))
+    slow = Scans.from_matrix(levels, scans.sources, x=x, y=y, floor=scans.floor[behind])
+    return Track(f, slow, np.where(np.diff(np.r_[0, np.cumsum(broken)][behind], prepend=-1), np.inf, ASSUMED_SECONDS))
+
+
 def spliced(track: Track) -> Track:
     """A simulated device that reappears at a random place, without a pause, after each run of scans."""
     f, scans, seconds = track
@@ -82,13 +107,17 @@ def _tracks(shipped: bool) -> Iterator[tuple[str, list[Track]]]:
         yield name, [track]
         yield f"{name}, every third scan", [every(track, 3)]
         yield f"{name}, spliced", [spliced(track)]
+    yield "mall, slowed", [slowed(track)]
     yield "mall-floor", [_track("mall", case, shipped) for case in cases.mall_floor()]
-    yield "dsi1, walked", [walked(_track("dsi1", cases.named("dsi1"), shipped))]
+    track = walked(_track("dsi1", cases.named("dsi1"), shipped))
+    yield "dsi1, walked", [track]
+    yield "dsi1, slowed", [slowed(track)]
     for name in ("office", "library-short", "library-between", "hcxy", "phones"):
         track = _track(name, cases.named(name), shipped)
         visit = np.cumsum(np.isinf(track.seconds) | (track.seconds > 600))
         yield f"{name}, standing", [thinned(track, visit % -(-len(visit) // MOST_SCANS) == 0)]
         yield f"{name}, walked", [walked(track, 2 if name == "phones" else 1)]
+        yield f"{name}, slowed", [slowed(track)]
         yield f"{name}, spliced", [spliced(track)]
     for name in ("rooms", "office", "library-short"):
         case = Case(*(scans.with_columns(x=np.nan, y=np.nan) for scans in cases.named(name)))

@@ -22,6 +22,9 @@ class Chart(NamedTuple):
     # Roughly where each source is, as x + iy, or NaN if only named rooms heard it.
     source_at: NDArray[np.complex128]
     loudest_dbm: NDArray[np.float64]
+    # Each point as x + iy, and its place: its own index if it is a named room, or else a number below 0 for its floor.
+    point_at: NDArray[np.complex128]
+    place: NDArray[np.int64]
     # Each floor's points that have a position.
     on_floor: dict[str, NDArray[np.int64]]
 
@@ -42,8 +45,11 @@ def chart_of(f: Fingerprints) -> Chart:
         for point in np.flatnonzero(placed).tolist():
             on_floor.setdefault(f.floor[point], []).append(point)
         floors = {floor: np.array(points) for floor, points in on_floor.items()}
+        place = np.arange(len(placed), dtype=np.int64)
+        for number, points in enumerate(floors.values()):
+            place[points] = -1 - number
         loudest = np.maximum.reduceat(f.mean, first)
-        chart = _charts[f] = Chart(stamp, extent, source_at.astype(np.complex128), loudest, floors)
+        chart = _charts[f] = Chart(stamp, extent, source_at.astype(np.complex128), loudest, f.x + 1j * f.y, place, floors)
     return chart
 
 
@@ -55,12 +61,12 @@ def nearest_points(f: Fingerprints, floor: str, at: complex, count: int) -> list
 
 
 @compiled
-def among_sources(source: Any, dbm: Any, source_at: Any, loudest_dbm: Any, otherwise: complex) -> complex:
-    """The weighted centre of the sources heard. It is crude, but it can lie where nobody surveyed."""
+def among_sources(source: Any, dbm: Any, source_at: Any, loudest_dbm: Any) -> complex:
+    """The weighted centre of the sources heard. It is crude, but it can lie where nobody surveyed. NaN if none."""
     centre, total = 0j, 0.0
     for reading in range(len(source)):
         number, level = source[reading], dbm[reading]
         if number >= 0 and not np.isnan(source_at[number].real):
             weight = 10 ** (level / _SOURCE_DB + min(loudest_dbm[number] - level, 0) / _OVER_LOUDEST_DB)
             centre, total = centre + weight * source_at[number], total + weight
-    return centre / total if total else otherwise
+    return centre / total if total else complex(np.nan, np.nan)

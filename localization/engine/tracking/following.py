@@ -1,19 +1,20 @@
 """One scan of one device, from its own answer to the tracked one."""
 
 from collections.abc import Mapping, Sequence
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.engine.answers import CANDIDATES
+from localization.engine.answers import CANDIDATES, LOW_CONFIDENCE, REASON, ROW_WIDTH, X, answer_dict
 from localization.engine.locators import Locator
 from localization.engine.methods.readings import Readings
 from localization.engine.tracking import fitted, motion, recent
 from localization.engine.tracking.borders import held_back
 from localization.engine.tracking.chart import among_sources, chart_of, nearest_points
-from localization.engine.tracking.places import Holding, hold, place_of, shares_of
-from localization.engine.tracking.rewriting import candidate, rewrite
+from localization.engine.tracking.places import Holding, hold
+from localization.engine.tracking.rewriting import rewrite, row_of
 from localization.engine.tracking.state import State, unpacked
 from localization.engine.whereabouts import Answer, Whereabouts
 
@@ -24,10 +25,14 @@ COASTING_S = 30.0
 
 class Constants(NamedTuple):
     weights: NDArray[np.float64]
-    holding: Holding
+    holding: NDArray[np.float64]
 
 
-FITTED = Constants(motion.coefficients(fitted.MOTION), Holding(**fitted.HOLDING))
+def constants_of(models: Mapping[str, Mapping[str, float]], holding: Mapping[str, float]) -> Constants:
+    return Constants(motion.coefficients(models), np.array(Holding(**holding)))
+
+
+FITTED = constants_of(fitted.MOTION, fitted.HOLDING)
 
 
 def follow(
@@ -46,67 +51,70 @@ def follow(
     s, f = unpacked(state), locator.fingerprints
     s.idle_s += seconds
     s.lost_s += seconds
-    index = f.point_index.get((s.floor, s.point))
-    if index is None or s.idle_s > AFRESH_AFTER_S:
-        s, index = State(), None
-    last = None if index is None else candidate(f, index)
+    last = f.point_index.get((s.floor, s.point), -1)
+    if last < 0 or s.idle_s > AFRESH_AFTER_S:
+        s, last = State(), -1
     # A scan that fits nowhere still says roughly where on a floor a device is, but not in which room.
-    if answer["candidates"] and (answer["status"] != "unknown" or _has_position(answer, last)):
+    if (candidates := answer["candidates"]) and (
+        answer["status"] != "unknown" or (candidates[0]["x"] is not None and (last < 0 or f.places[last][2] is not None))
+    ):
         _track(s, last, locator.readings(scans), answer, locator, whereabouts, constants)
     whereabouts.describe(answer)
     return s.packed()
 
 
-def _has_position(answer: Answer, last: Answer | None) -> bool:
-    return answer["candidates"][0]["x"] is not None and (last is None or last["x"] is not None)
-
-
 def _track(
     s: State,
-    last: Answer | None,
+    last: int,
     readings: Readings,
     answer: Answer,
     locator: Locator,
     whereabouts: Whereabouts,
     constants: Constants,
 ) -> None:
-    f, weights = locator.fingerprints, constants.weights
-    chart, own, before = chart_of(f), place_of(answer["candidates"][0]), place_of(last) if last else None
+    f, (weights, holding), (offsets, source, dbm) = locator.fingerprints, constants, readings
+    stamp, extent_m, source_at, loudest_dbm, point_at, place, _ = chart_of(f)
+    own, row = row_of(f, answer)
     seconds, s.idle_s = s.idle_s, 0.0
     if answer["estimate"]:
         s.lost_s = 0.0
-    earlier = s.scans if s.stamp == chart.stamp else s.scans[:0]
-    s.scans, change, turnover = recent.remember(earlier, *readings)
-    if s.stamp != chart.stamp:
-        s.stamp, change, turnover = chart.stamp, *recent.ORDINARY
-    held, s.lead = hold(before, s.lead, shares_of(answer), seconds, change, constants.holding)
+    earlier = s.scans if s.stamp == stamp else s.scans[:0]
+    s.scans, change, turnover = recent.remember(earlier, offsets, source, dbm)
+    if s.stamp != stamp:
+        s.stamp, change, turnover = stamp, *recent.ORDINARY
+    held, s.lead = hold(row, place, last, s.lead, seconds, change, holding)
 
-    best, at, radius = answer, s.at, s.radius
-    if held[1] is not None:
+    best, at, radius = row, s.at, s.radius
+    if f.places[held][2] is None:
         s.track[:] = 0
-    elif own[1] is None:
-        seen = at, _, spread, radius = motion.sighting(answer)
-        signs = np.empty(len(motion.SIGNS))
-        sources = among_sources(readings.source, readings.dbm, chart.source_at, chart.loudest_dbm, at)
-        window = round(motion.notice(s.track, signs, weights, seconds, at, spread, radius, sources, change, turnover))
+    elif f.places[own][2] is not None:
+        signs, sources = np.empty(len(motion.SIGNS)), among_sources(source, dbm, source_at, loudest_dbm)
+        window = motion.notice(s.track, signs, weights, seconds, row, point_at, sources, change, turnover)
         if window > 1 and len(earlier) and answer["estimate"]:
-            together = locator.locate_readings(Readings(*recent.joined(earlier, window - 1, *readings)))
-            if together["estimate"] and together["estimate"]["x"] is not None:
-                best, seen = together, motion.sighting(together)
-        at, radius = motion.move(s.track, signs, weights, seconds, seen[0], seen[1], sources)
-        at = complex(round(at.real * 1e3) / 1e3, round(at.imag * 1e3) / 1e3)
-        radius = min(radius, max(chart.extent_m, seen[3], 1.0))
+            together = located(locator, Readings(*recent.joined(earlier, window - 1, offsets, source, dbm)))
+            best = row if isnan(together[X]) or together[REASON] > LOW_CONFIDENCE else together
+        at, radius = motion.move(s.track, signs, weights, seconds, best, point_at, sources, extent_m)
         if own != held and abs(at - s.at) > radius:
             # Another floor may have another origin.
             at = s.at
-        elif held == before and whereabouts.zones.covers(s.floor):
+        elif whereabouts.zones.covers(s.floor) and last >= 0 and place[held] == place[last]:
             at, s.depths = held_back(whereabouts.zones, s.floor, s.at, at, radius, s.depths)
-    s.floor, s.at, s.radius = held[0] or "", at, radius
+    s.at, s.radius = at, radius
 
-    if last and s.lost_s <= COASTING_S:
-        rewrite(answer, best, held, last, s.lead, at, radius, locator.settings.rescan_below or 0.0)
-    elif last and answer["status"] == "unknown":
-        nearest = nearest_points(f, s.floor, at, CANDIDATES)
-        answer["candidates"] = [candidate(f, index) | {"confidence": 0.0} for index in nearest]
+    if last >= 0 and s.lost_s <= COASTING_S:
+        rewritten = rewrite(row, best, point_at, place, held, s.lead, at, radius, locator.settings.rescan_below or 0.0)
+        answer.update(answer_dict(f, answer["method"], rewritten.tolist()))
+    elif last >= 0 and answer["status"] == "unknown":
+        answer["candidates"] = [
+            dict(zip(("point", "floor", "x", "y", "confidence"), (*f.places[index], 0.0), strict=True))
+            for index in nearest_points(f, f.floor[held], at, CANDIDATES)
+        ]
     first = answer["candidates"][0]
     s.floor, s.point = first["floor"] or "", first["point"]
+
+
+def located(locator: Locator, readings: Readings) -> NDArray[np.float64]:
+    """The row of some scans that were taken at one spot."""
+    rows = np.empty((1, ROW_WIDTH))
+    locator._answer(readings, len(readings.offsets) - 1, rows)
+    return rows[0]

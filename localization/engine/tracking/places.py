@@ -5,12 +5,11 @@ device moves when it is used up. The lead is bounded, so a long stay is as quick
 """
 
 from math import exp, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from localization.engine.answers import CANDIDATES, FIRST_CONFIDENCE, FIRST_POINT
+from localization.engine.methods.compiled import compiled, inlined
 from localization.engine.tracking.motion import RANK_WEIGHTS
-from localization.engine.whereabouts import Answer
-
-Place = tuple[str | None, str | None]
 
 # Devices change floors more seldom than rooms, so a floor may lead by this many times as much.
 FLOOR_LEAD = 2.0
@@ -29,36 +28,38 @@ class Holding(NamedTuple):
     fading_s: float
 
 
-def place_of(candidate: Answer) -> Place:
-    return candidate["floor"], candidate["point"] if candidate["x"] is None else None
+@inlined
+def _weight(row: Any, rank: int) -> float:
+    """Where the candidates have no confidence, their ranks stand in."""
+    if row[FIRST_POINT + rank] < 0:
+        return 0.0
+    return row[FIRST_CONFIDENCE + rank] if row[FIRST_CONFIDENCE] > 0 else RANK_WEIGHTS[rank]
 
 
-def shares_of(answer: Answer) -> dict[Place, float]:
-    """Each place's share of the candidates' confidence. Where they have none, their ranks stand in."""
-    shares: dict[Place, float] = {}
-    confident = answer["confidence"]
-    for each, weight in zip(answer["candidates"], RANK_WEIGHTS, strict=False):
-        place = place_of(each)
-        shares[place] = shares.get(place, 0.0) + (each["confidence"] if confident else weight)
-    total = sum(shares.values())
-    return {place: share / total for place, share in shares.items()}
-
-
+@compiled
 def hold(
-    held: Place | None, lead: float, shares: dict[Place, float], seconds: float, change_db: float, h: Holding
-) -> tuple[Place, float]:
-    """The place after one more scan, and its lead. The scan's own place is the first of `shares`."""
-    own = next(iter(shares))
-    if held is None:
-        return own, h.first_lead * _most_lead(own, h)
-    rival = max([share for place, share in shares.items() if place != held], default=0.0)
-    lead = lead * exp(-seconds / h.fading_s) + log((shares.get(held, 0.0) + h.least_share) / (rival + h.least_share))
-    if own != held:
-        lead -= h.lead_by_change * max(change_db - h.ordinary_change_db, 0.0)
+    row: Any, place: Any, last: int, lead: float, seconds: float, change_db: float, holding: Any
+) -> tuple[int, float]:
+    """A point of the place that is held after one more answer, and its lead. `last` is the one before, or -1.
+
+    That point is the answer's first candidate if it lies in the place. `holding` is a `Holding` as an array.
+    """
+    least_share, most_lead, first_lead, lead_by_change, ordinary_change_db, fading_s = holding
+    own = int(row[FIRST_POINT])
+    taken = first_lead * most_lead * (FLOOR_LEAD if place[own] < 0 else 1.0)
+    if last < 0:
+        return own, taken
+    total = kept = rival = 0.0
+    for rank in range(CANDIDATES):
+        its, share = place[int(row[FIRST_POINT + rank])], 0.0
+        for other in range(CANDIDATES):
+            share += _weight(row, other) * (place[int(row[FIRST_POINT + other])] == its)
+        total += _weight(row, rank)
+        kept, rival = (share, rival) if its == place[last] else (kept, max(rival, share))
+    lead = lead * exp(-seconds / fading_s) + log((kept / total + least_share) / (rival / total + least_share))
+    agrees = place[own] == place[last]
+    if not agrees:
+        lead -= lead_by_change * max(change_db - ordinary_change_db, 0.0)
         if lead < 0:
-            return own, h.first_lead * _most_lead(own, h)
-    return held, min(max(lead, 0.0), _most_lead(held, h))
-
-
-def _most_lead(place: Place, h: Holding) -> float:
-    return h.most_lead * (FLOOR_LEAD if place[1] is None else 1.0)
+            return own, taken
+    return own if agrees else last, min(max(lead, 0.0), most_lead * (FLOOR_LEAD if place[last] < 0 else 1.0))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from localization.engine.tracking.motion import TRACK_SIZE
 
 # Raise this when the layout or its meaning changes. Devices then start afresh.
-_VERSION = 1
+_VERSION = 2
 _HEAD = struct.Struct("<BIH2d5f")
 _TRACK_END = _HEAD.size + 8 * TRACK_SIZE
 
