@@ -29,7 +29,8 @@ from localization.engine.whereabouts import Whereabouts
 from surveys.places.zones import ZoneMap
 
 ZONE_SIDE_M = 8
-ZONED = ("robot", "mall", *(f"{name}, standing" for name in ("office", "library-short", "hcxy", "phones")))
+STANDING = ("office", "library-short", "hcxy", "phones", "rooms, by name")
+ZONED = ("robot", "mall", *(f"{name}, standing" for name in STANDING))
 
 
 @cache
@@ -60,23 +61,30 @@ def outcomes(
     """Of each scan: tracked with the constants, or else on its own. With no estimate, the first candidate stands in."""
     rows: list[dict[str, Any]] = []
     for f, scans, seconds in sequences:
-        zones = squares(scans, ZONE_SIDE_M, 0) if zoned else ZoneMap()
+        zones = squares(scans, ZONE_SIDE_M, 0) if zoned and np.isfinite(scans.x).any() else ZoneMap()
         devices = [(list(range(len(scans))), seconds)] if constants else []
         answers = follow_all(scans, devices, make_locator(f, method), Whereabouts({}, zones), constants or FITTED)
         nowhere = {"floor": None, "point": None, "x": f.x.mean(), "y": f.y.mean()}
         true_zones, last = zones.zones_at(scans.floor, scans.x, scans.y, scans.point), None
+        floors = np.array(f.floor)
         stayed = np.isfinite(seconds) & (~moves(scans) | (scans.walk != ""))
         for row, answer in enumerate(answers):
             given = answer["estimate"] or next(iter(answer["candidates"]), nowhere)
             x, y, radius = np.array([given["x"], given["y"], given.get("radius_m")], float)
             error = np.hypot(x - scans.x[row], y - scans.y[row])
             place = given["floor"] or "", given["point"] if np.isnan(x) else given.get("zone") or ""
+            away = np.hypot(f.x - scans.x[row], f.y - scans.y[row]) + np.where(floors == scans.floor[row], 0, np.inf)
+            nearest = scans.point[row] if np.isnan(scans.x[row]) else f.point[away.argmin()]
+            confidence, in_zone = np.array([answer["confidence"], given.get("zone_confidence")], float)
             rows.append(
                 {
                     "error": error,
                     "holds": np.nan if np.isnan(radius) else error <= radius,
                     "right": place == (scans.floor[row], true_zones[row]),
                     "changed": place != last if stayed[row] else np.nan,
+                    "confidence": confidence if answer["estimate"] else np.nan,
+                    "nearest": (place[0], given["point"]) == (scans.floor[row], nearest),
+                    "zone_confidence": in_zone,
                 }
             )
             last = place
@@ -110,7 +118,11 @@ def reappearing_row(name: str) -> list[str]:
 def zones_row(name: str) -> list[str]:
     found = [outcomes(tracks()[name], constants, zoned=True) for constants in (None, constants_without(name))]
     forms = {"right": ".1%", "changed": ".1%", "error": ".2f"}
-    return [name, *(" → ".join(mean(each[figure], form) for each in found) for figure, form in forms.items())]
+    cells = [" → ".join(mean(each[figure], form) for each in found) for figure, form in forms.items()]
+    for claim, truth in ("confidence", "nearest"), ("zone_confidence", "right"):
+        pairs = [(np.nanmean(each[claim]), each[truth][np.isfinite(each[claim])].mean()) for each in found]
+        cells.append(" → ".join(f"{said:.0%} / {true:.0%}" for said, true in pairs))
+    return [name, *cells]
 
 
 def speed_row(name: str) -> list[str]:
@@ -130,7 +142,7 @@ def speed_row(name: str) -> list[str]:
 def main() -> None:
     whole = [name for name in tracks() if "spliced" not in name]
     print_table(
-        "One scan → tracked, with the building left out (and as shipped)",
+        "One scan → tracked, with the building left out (and as shipped). Walked and slowed are simulated",
         ["Sequence", "Mean error, m", "Radius holds", "Right floor or room", "Changes of floor or room"],
         map(accuracy_row, whole),
     )
@@ -141,7 +153,7 @@ def main() -> None:
     )
     print_table(
         f"Simulated zones: squares of {ZONE_SIDE_M} m",
-        ["Sequence", "Right zone", "Changes of zone", "Mean error, m"],
+        ["Sequence", "Right zone", "Changes of zone", "Mean error, m", "Confidence / true", "Zone's / true"],
         map(zones_row, ZONED),
     )
     timed = ("robot", "mall", "office, standing", "rooms, by name, standing")

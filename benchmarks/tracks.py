@@ -1,4 +1,4 @@
-"""Sequences of real scans for tracking: walks, devices that stand at one point after another, and splices of them."""
+"""Sequences of real scans for tracking: walks, devices that stand at one point after another, and simulations."""
 
 from __future__ import annotations
 
@@ -75,7 +75,9 @@ def slowed(track: Track) -> Track:
     gone = np.cumsum(speeds * ASSUMED_SECONDS) + 1e-3
     place = np.interp(gone[gone < along[-1]], along, np.arange(len(scans)))
     behind, share = place.astype(int), place[:, None] % 1
-    first, second = (track.scans.take(random.integers(bounds[at], bounds[at + 1])).matrix() for at in (behind, behind + 1))
+    first, second = (
+        track.scans.take(random.integers(bounds[at], bounds[at + 1])).matrix() for at in (behind, behind + 1)
+    )
     blend = first + share * (second - first)
     levels = np.where(np.isnan(blend), np.where(random.random(blend.shape) < share, second, first), blend)
     levels = np.rint(levels + random.normal(0, FADING_DB, levels.shape))

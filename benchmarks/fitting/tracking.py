@@ -22,19 +22,21 @@ from localization.engine.tracking.places import Holding, hold
 # Recorded walks count for more than the simulated sequences, of which there are many.
 IMPORTANCE = {"robot": 6.0, "mall": 8.0, "mall-floor": 3.0}
 # The cost of a share of error above that of single scans, and of a squared change from the start.
-WORSE_COST, CHANGE_COST = 4.0, 2e-3
+WORSE_COST, CHANGE_COST = 4.0, 4e-3
 START = {
     "moving": {"pause": 1.0},
-    "gain": {"one": 1.0, "reach": 0.5},
+    "gain": {"reach": 0.5},
     "radius": {},
     "candidates": {},
     "sources": {"one": 0.4, "poor": 0.2},
 }
-# For each field of `Holding`.
-HOLDING_RANGE = (1e-4, 0.03), (4, 20), (0.3, 1), (1, 6), (2, 6), (60, 400)
+# For each field of `Holding`. The first two let three scans use up any lead.
+HOLDING_RANGE = (1e-4, 2e-3), (4, 9), (0.3, 1), (1, 6), (2, 6), (60, 400)
 # In wrong answers: the cost of a change of place while standing, and of each wrong answer more than single scans give.
 FLICKER_COST, MORE_WRONG_COST = 1.5, 5.0
-FOUND_WITHIN, HOLDS = 3, 0.9
+FOUND_WITHIN, HOLDS, HOLDS_WITHIN = 3, 0.9, 0.03
+# A radius must widen with doubt and narrow with more scans, whatever would suit these buildings.
+RADIUS_RANGE = {"one": (-1, 1), "width": (0.2, 1), "window": (-1, 0)}
 
 
 class Prepared(NamedTuple):
@@ -161,9 +163,13 @@ def _fit_radius(placed: Mapping[str, Prepared], weights: np.ndarray, used: np.nd
         misses = [over - signs @ slopes for signs, over in parts]
         pinball = [np.maximum(HOLDS * miss, (HOLDS - 1) * miss).mean() for miss in misses]
         held = np.array([(0.5 - 0.5 * np.tanh(10 * miss)).mean() for miss in misses])
-        return float(np.mean(pinball + 30 * (held - HOLDS) ** 2 + 2e4 * (held - HOLDS) ** 4) + 0.01 * slopes[1:] @ slopes[1:])
+        return float(
+            np.mean(pinball + 200 * np.maximum(abs(held - HOLDS) - HOLDS_WITHIN, 0) ** 2)
+            + 0.01 * slopes[1:] @ slopes[1:]
+        )
 
-    return minimize(loss, np.zeros(used.sum())).x
+    bounds = [RADIUS_RANGE.get(sign, (0, 1)) for sign in np.array(SIGNS)[used]]
+    return minimize(loss, np.zeros(used.sum()), bounds=bounds).x
 
 
 @njit

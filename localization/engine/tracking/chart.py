@@ -49,7 +49,9 @@ def chart_of(f: Fingerprints) -> Chart:
         for number, points in enumerate(floors.values()):
             place[points] = -1 - number
         loudest = np.maximum.reduceat(f.mean, first)
-        chart = _charts[f] = Chart(stamp, extent, source_at.astype(np.complex128), loudest, f.x + 1j * f.y, place, floors)
+        chart = _charts[f] = Chart(
+            stamp, extent, source_at.astype(np.complex128), loudest, f.x + 1j * f.y, place, floors
+        )
     return chart
 
 

@@ -1,5 +1,6 @@
 """One scan of one device, from its own answer to the tracked one."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from localization.engine.whereabouts import Answer, Whereabouts
 AFRESH_AFTER_S = 120.0
 # For this long, a device whose scans fit nowhere still gets a position, as it may only be crossing a gap in the survey.
 COASTING_S = 30.0
+_NO_SIGNS = array("d", [0.0] * len(motion.SIGNS))
 
 
 class Constants(NamedTuple):
@@ -56,7 +58,8 @@ def follow(
         s, last = State(), -1
     # A scan that fits nowhere still says roughly where on a floor a device is, but not in which room.
     if (candidates := answer["candidates"]) and (
-        answer["status"] != "unknown" or (candidates[0]["x"] is not None and (last < 0 or f.places[last][2] is not None))
+        answer["status"] != "unknown"
+        or (candidates[0]["x"] is not None and (last < 0 or f.places[last][2] is not None))
     ):
         _track(s, last, locator.readings(scans), answer, locator, whereabouts, constants)
     whereabouts.describe(answer)
@@ -86,9 +89,9 @@ def _track(
 
     best, at, radius = row, s.at, s.radius
     if f.places[held][2] is None:
-        s.track[:] = 0
+        s.track = State().track
     elif f.places[own][2] is not None:
-        signs, sources = np.empty(len(motion.SIGNS)), among_sources(source, dbm, source_at, loudest_dbm)
+        signs, sources = _NO_SIGNS[:], among_sources(source, dbm, source_at, loudest_dbm)
         window = motion.notice(s.track, signs, weights, seconds, row, point_at, sources, change, turnover)
         if window > 1 and len(earlier) and answer["estimate"]:
             together = located(locator, Readings(*recent.joined(earlier, window - 1, offsets, source, dbm)))
@@ -102,7 +105,8 @@ def _track(
     s.at, s.radius = at, radius
 
     if last >= 0 and s.lost_s <= COASTING_S:
-        rewritten = rewrite(row, best, point_at, place, held, s.lead, at, radius, locator.settings.rescan_below or 0.0)
+        least = float(locator.settings.rescan_below or 0)
+        rewritten = rewrite(row, best, point_at, place, held, s.lead, at, radius, least)
         answer.update(answer_dict(f, answer["method"], rewritten.tolist()))
     elif last >= 0 and answer["status"] == "unknown":
         answer["candidates"] = [

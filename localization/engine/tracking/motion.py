@@ -39,31 +39,32 @@ SIGNS = (
     # How much longer the time since the last scan is than usual, and how much more the readings changed.
     "pause",
     "leap",
-    # The change of the levels since the last scans, and its usual size.
-    "change",
-    "usual_change",
     # Whether the scan fits no surveyed place.
     "poor",
     # The log of the window.
     "window",
-    # By how much the device's usual step is over half a radius, and this scan over one and a half from the track.
+    # By how much the device's usual step is over half a radius, and this scan over two from the track.
     "brisk",
     "far",
+    # How far the tracked position stays from this scan's own, in radii.
+    "lag",
 )
-ONE, REACH, WIDTH, SPREAD, ONWARD, PAUSE, LEAP, CHANGE, USUAL_CHANGE, POOR, WINDOW, BRISK, FAR = range(len(SIGNS))
+ONE, REACH, WIDTH, SPREAD, ONWARD, PAUSE, LEAP, POOR, WINDOW, BRISK, FAR, LAG = range(len(SIGNS))
 
 # The log odds of moving, what the log odds of the gain add to those, and the log of the radius over the usual one.
 # Then the share of the way to the candidates' mean, and to the centre of the sources.
 MODELS = {
     "moving": ("one", "spread", "onward", "pause", "leap"),
-    "gain": ("one", "reach", "width"),
-    "radius": ("one", "width", "spread", "change", "usual_change", "poor", "window", "brisk"),
+    "gain": ("reach", "width"),
+    "radius": ("one", "width", "spread", "window", "brisk", "lag"),
     "candidates": ("one",),
     "sources": ("one", "poor"),
 }
 MOVING, GAINING, WIDENING, TO_CANDIDATES, TO_SOURCES = range(len(MODELS))
 # Not fitted: smoothing can only hold back a device that outruns its errors, and a long window is slow to be given up.
-_BY_BRISK, _BY_FAR, _BY_WINDOW = 10.0, 3.0, -0.7
+_BY_BRISK, _BY_FAR, _BY_WINDOW = 10.0, 2.5, -0.7
+# Nor is this: joining readings comes before averaging positions, which cannot undo a wrong choice between two places.
+_GAIN_AHEAD = 1.4
 
 # Entries of a track. It is all zeros before the first scan. The `_MEAN` ones are running means.
 _X, _Y, _LAST_X, _LAST_Y, _SCANS, _COURSE_X, _COURSE_Y, _WINDOW, _STRIKES = range(9)
@@ -118,7 +119,7 @@ def _sum(weights: Any, model: int, signs: Any) -> float:
 
 @inlined
 def _moving(weights: Any, signs: Any, seconds: float) -> float:
-    return _sum(weights, MOVING, signs) + _BY_BRISK * signs[BRISK] + seconds / _STALE_S
+    return _sum(weights, MOVING, signs) + _BY_BRISK * signs[BRISK] + _BY_FAR * signs[FAR] + seconds / _STALE_S
 
 
 @inlined
@@ -174,12 +175,11 @@ def notice_sighting(
         track[_COURSE_X], track[_COURSE_Y] = course.real, course.imag
         signs[ONWARD], signs[LEAP] = 15 * track[_ONWARD_MEAN], max(leap - 1, 0.0)
         signs[PAUSE] = 2 * max(log_seconds - track[_SECONDS_MEAN], 0.0)
-        signs[BRISK], signs[FAR] = max(track[_STEP_MEAN] - 0.3, 0.0), max(off / min(radius, usual) - 1.5, 0.0)
-    signs[CHANGE], signs[USUAL_CHANGE] = 0 if first else 3 * log_change, 3 * track[_CHANGE_MEAN]
+        signs[BRISK], signs[FAR] = max(track[_STEP_MEAN] - 0.3, 0.0), max(off / min(radius, usual) - _ASTRAY, 0.0)
     if not restart:
         forgetting = _moving(weights, signs, seconds) + _BY_WINDOW * log(track[_WINDOW])
         track[_WINDOW] = 1 + min(track[_WINDOW], MOST_SCANS) / (1 + exp(forgetting))
-    signs[WINDOW] = log(track[_WINDOW])
+    signs[WINDOW], signs[LAG] = log(track[_WINDOW]), 0
     return track[_WINDOW]
 
 
@@ -191,9 +191,10 @@ def move_towards(
     here = complex(track[_X], track[_Y])
     if track[_SCANS] > 1:
         at += (mean - at) * (1 - 1 / track[_WINDOW]) * _sum(weights, TO_CANDIDATES, signs)
-        gain = 1 / (1 + exp(-_moving(weights, signs, seconds) - _sum(weights, GAINING, signs) - _BY_FAR * signs[FAR]))
-        here += gain * (_drawn(at, sources, exp(track[_RADIUS_MEAN] + signs[WIDTH]), signs, weights) - here)
+        odds = _GAIN_AHEAD + _moving(weights, signs, seconds) + _sum(weights, GAINING, signs)
+        here += (_drawn(at, sources, exp(track[_RADIUS_MEAN] + signs[WIDTH]), signs, weights) - here) / (1 + exp(-odds))
         track[_X], track[_Y] = here.real, here.imag
+    signs[LAG] = log(1 + 3 * abs(here - complex(track[_LAST_X], track[_LAST_Y])) / exp(track[_RADIUS_MEAN]))
     return here, exp(track[_RADIUS_MEAN] + _sum(weights, WIDENING, signs))
 
 
@@ -219,4 +220,6 @@ def move(
     """The position to the millimetre, and a radius that is no wider than the site."""
     at, mean, _, own_radius = sighting(row, point_at)
     at, radius = move_towards(track, signs, weights, seconds, at, mean, sources)
-    return complex(np.rint(at.real * 1e3) / 1e3, np.rint(at.imag * 1e3) / 1e3), min(radius, max(extent_m, own_radius, 1))
+    return complex(np.rint(at.real * 1e3) / 1e3, np.rint(at.imag * 1e3) / 1e3), min(
+        radius, max(extent_m, own_radius, 1)
+    )

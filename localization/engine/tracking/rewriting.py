@@ -77,12 +77,14 @@ def rewrite(
                 inside += share
             shares[rank] = share
     kept = max(within, total / (1 + exp(-_ODDS_BY_LEAD * lead)))
+    # Tracking finds a position better, but hardly the nearest point, so it claims no more of one than the scan did.
+    most = own[FIRST_CONFIDENCE] if has_confidence and not is_room else np.inf
     if not inside:
-        _offer(row, held, kept)
+        _offer(row, held, min(kept, most))
     for rank in range(CANDIDATES):
         point = int(best[FIRST_POINT + rank])
         if point >= 0 and place[point] == place[held]:
-            _offer(row, point, shares[rank] / inside * kept)
+            _offer(row, point, min(shares[rank] / inside * kept, most))
     for rank in range(CANDIDATES):
         point = int(best[FIRST_POINT + rank])
         if point >= 0 and place[point] != place[held]:

@@ -13,9 +13,12 @@ from hypothesis import strategies as st
 from localization.engine.locators import make_locator
 from localization.engine.names import METHODS, Settings
 from localization.engine.radio_map import build_map
-from localization.engine.tracking import AFRESH_AFTER_S, follow
+from localization.engine.tracking import AFRESH_AFTER_S, follow, motion, recent
+from localization.engine.tracking.chart import among_sources
 from localization.engine.tracking.following import COASTING_S
+from localization.engine.tracking.places import hold
 from localization.engine.tracking.replaying import devices_in, follow_all
+from localization.engine.tracking.rewriting import rewrite
 from localization.engine.whereabouts import Whereabouts
 from surveys.places.floor_facts import FloorFacts
 from surveys.places.zones import Area, ZoneMap
@@ -239,3 +242,24 @@ def test_the_command_answers_in_the_files_order(tmp_path, capsys):
     answers = located(rows)
     assert [each["tracked"] for each in answers] == [False, True, True, True, True]
     assert located(rows[::-1]) == answers[::-1]
+
+
+def test_each_step_is_compiled_once_and_kept_on_disk():
+    """Another type of argument would make a live call wait for the compiler."""
+    steps = recent.remember, recent.joined, among_sources, hold, motion.notice, motion.move, rewrite
+    for kind in "positions", "rooms", "mixed":
+        strict = make_locator(locator(kind).fingerprints, settings=Settings(rescan_below=1))
+        for own in strict, locator(kind, "radar"):
+            Device(own).send([*at("Lab", 4), *pool()], 3)
+    assert [len(step.signatures) for step in steps] == [1] * len(steps)
+    assert all(step.stats.cache_path for step in steps)
+
+
+def test_a_walker_that_outruns_its_errors_is_not_held_back():
+    scans = [scan for point in (*POINTS, *POINTS[-2::-1]) for scan in at(point, 1)]
+    assert field(Device().send(scans), "x") == pytest.approx(field(alone(scans), "x"), abs=0.05)
+
+
+def test_tracking_claims_no_more_of_a_point_than_the_scan_did():
+    scans = at("Lab", 30, noise=5)
+    assert all(a["confidence"] <= b["confidence"] for a, b in zip(Device().send(scans), alone(scans), strict=True))
