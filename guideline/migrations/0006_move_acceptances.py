@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def move(apps, schema_editor):
+def move(apps: Any, schema_editor: Any) -> None:
     """Each accepted scenario gets its record. Walls and access points wait until a planner has seen what they change."""
     Acceptance, Scan = apps.get_model("guideline", "Acceptance"), apps.get_model("surveys", "Scan")
     for scenario in apps.get_model("guideline", "Scenario").objects.exclude(accepted_at=None).order_by("accepted_at"):
@@ -13,8 +15,8 @@ def move(apps, schema_editor):
         names = [row[0] for row in found["points"]] if found and brief["surveyed"] else scenario.point_names
         points = list(floor.points.values_list("pk", "name", "former_names"))
         named = {old: pk for pk, _, former in points for old in former} | {name: pk for pk, name, _ in points}
-        own = {named[name] for name in names if name in named}
-        own = sorted(own | {pk for pk, _, _ in points}.intersection(scenario.created_points))
+        by_name = {named[name] for name in names if name in named}
+        own = sorted(by_name | {pk for pk, _, _ in points}.intersection(scenario.created_points))
         floor.points.filter(pk__in=scenario.created_points).update(planned=True)
         scans = Scan.objects.filter(floor=floor)
         # A survey that has begun keeps the number of scans that its sheet asked for.
