@@ -22,7 +22,7 @@ from localization.engine.tracking.places import Holding, hold
 # Recorded walks count for more than the simulated sequences, of which there are many.
 IMPORTANCE = {"robot": 6.0, "mall": 8.0, "mall-floor": 3.0}
 # The cost of a share of error above that of single scans, and of a squared change from the start.
-WORSE_COST, CHANGE_COST = 4.0, 4e-3
+WORSE_COST, CHANGE_COST = 1.5, 2e-3
 START = {
     "moving": {"pause": 1.0},
     "gain": {"reach": 0.5},

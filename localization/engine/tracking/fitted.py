@@ -1,11 +1,11 @@
 """Written by `python -m benchmarks.tracking --fit`. `motion.py` and `places.py` say what each means."""
 
 MOTION = {
-    "moving": {"one": 0.374, "spread": -0.557, "onward": 0.352, "pause": 1.12, "leap": 0.151},
-    "gain": {"reach": 0.723, "width": 0.206},
-    "radius": {"one": 0.188, "width": 0.2, "spread": 0.0, "window": -0.368, "brisk": 0.184, "lag": 0.345},
-    "candidates": {"one": 0.396},
-    "sources": {"one": 0.317, "poor": 0.407},
+    "moving": {"one": 0.433, "spread": -0.837, "onward": 0.272, "pause": 1.223, "leap": 0.157},
+    "gain": {"reach": 0.797, "width": 0.517},
+    "radius": {"one": 0.179, "width": 0.2, "spread": 0.0, "window": -0.346, "brisk": 0.151, "lag": 0.306},
+    "candidates": {"one": 0.482},
+    "sources": {"one": 0.298, "poor": 0.535},
 }
 HOLDING = {
     "least_share": 0.000505,
