@@ -128,4 +128,4 @@ def main(hours):
 
 
 if __name__ == "__main__":
-    main([float(each) for each in sys.argv[1:]] or [1, 10])
+    main([float(each) for each in sys.argv[1:]] or [0.25, 2.5])

@@ -38,6 +38,7 @@ MENU = {
         ("live-map", "Live map", Action.TRACK),
         ("devices", "Devices", Action.TRACK),
         ("occupancy", "Occupancy", Action.TRACK),
+        ("try-scan", "Try a scan", Action.VIEW),
     ],
     "Floor map": [("floor-map", "Floor map", Action.VIEW)],
     "Over weeks": [("weeks", "Over weeks", Action.VIEW)],
@@ -62,16 +63,13 @@ MENU = {
         ("sources", "Sources", Action.VIEW),
         ("planner", "Planner", Action.VIEW),
     ],
-    "Try a scan": [("try-scan", "Try a scan", Action.VIEW)],
-    "Connections": [
-        ("webhooks", "Webhooks", Action.ADMINISTER),
-        ("mqtt", "MQTT", Action.ADMINISTER),
-        ("fixed-receivers", "Fixed receivers", Action.ADMINISTER),
-    ],
     "Settings": [
         ("site-settings", "Settings", Action.ADMINISTER),
         ("members", "Members", Action.ADMINISTER),
         ("keys", "API keys", Action.ADMINISTER),
+        ("webhooks", "Webhooks", Action.ADMINISTER),
+        ("mqtt", "MQTT", Action.ADMINISTER),
+        ("fixed-receivers", "Fixed receivers", Action.ADMINISTER),
         ("audit", "Audit trail", Action.ADMINISTER),
     ],
 }

@@ -15,7 +15,7 @@ from localization.engine.locators import make_locator
 from localization.engine.methods.readings import Readings
 from localization.engine.tracking import motion, recent
 from localization.engine.tracking.chart import among_sources, chart_of
-from localization.engine.tracking.following import AFRESH_AFTER_S, located
+from localization.engine.tracking.following import AFRESH_AFTER_S
 from localization.engine.tracking.motion import SIGNS, TRACK_SIZE, move_towards, notice_sighting, sighting
 from localization.engine.tracking.places import Holding, hold
 
@@ -78,7 +78,7 @@ def prepare(name: str, tracks: Sequence[Track]) -> Prepared:
             kept, *changes = recent.remember(earlier, *readings)
             seen = [(0j, 0j, 0.0, 0.0) if is_room else _sighting(row, chart.point_at)]
             for more in range(1, 1 if is_room else recent.MOST_SCANS + 1):
-                together = located(locator, Readings(*recent.joined(earlier, more, *readings)))
+                together = locator.row(Readings(*recent.joined(earlier, more, *readings)))
                 estimated = max(row[answers.REASON], together[answers.REASON]) <= answers.LOW_CONFIDENCE
                 seen.append(_sighting(together, chart.point_at) if estimated else seen[0])
             late = "spliced" not in name or at % SPLICED_SCANS >= FOUND_WITHIN - 1

@@ -74,7 +74,11 @@ class FloorStanding:
         if not self.purchase:
             return "Nothing."
         everywhere = f"{percent(remedy['today']['success'], 1)} of scans would be {remedy['goal']}"
-        return f"Nothing. Counting the spots that were not checked, an estimated {everywhere}."
+        return (
+            f"Nothing, where it was checked. Between those spots too, an estimated {everywhere}. "
+            f"To raise that to {percent(remedy['after']['success'])} takes {remedy['work']}, "
+            f"at a cost of about {remedy['cost']:,.0f}."
+        )
 
     def _unexplained(self, remedy: Json) -> str:
         """The check missed the target, though more access points or surveyed spots are not what the floor lacks."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -44,6 +44,9 @@ class Devices(TrackingView):
 class OneDevice(TrackingView):
     @extend_schema(summary="Delete a device's positions for good", responses=schema.ForgottenSerializer, tags=TAGS)
     def delete(self, request: Request, slug: str, device: str) -> Response:
+        reading.catch_up(self.site)
+        if not forgetting.is_held(self.site, device):
+            raise Http404("This site holds nothing of a device of that name.")
         return Response({"detail": forgetting.forget(self.site, device, self.key)})
 
 

@@ -27,6 +27,11 @@ COUNTS_KEPT = timedelta(days=400)
 PART_ROWS = 50_000
 
 
+def is_held(site: Site, name: str) -> bool:
+    live = site.tracking != Tracking.OFF and shared().get(site.pk, key_of(site.pk, name))
+    return bool(live) or site.devices.filter(name=name).exists()
+
+
 def forget(site: Site, name: str, actor: object) -> str:
     """Delete what tracking holds of a device, and say so. Its survey scans stay."""
     if site.tracking != Tracking.OFF:

@@ -47,7 +47,10 @@ def test_it_says_whether_where_and_what_it_costs_as_the_planner_does(halls, team
     assert "What would mend it is being worked out" in words(teammate, REPORT)
     page, remedy = worked_out(teammate), mending.mend(halls.floors.get(name="2"))
     assert "Location misses its target, on Floor 2." in page and remedy["added"] > 0
-    assert f"{remedy['added']} new access points and a new survey of 1 floor, for about {remedy['cost']:,.0f}." in page
+    assert (
+        f"{remedy['added']} new access points and a new survey of 1 floor, at a cost of about {remedy['cost']:,.0f}."
+        in page
+    )
     bad, good = table(teammate, REPORT, "summary")
     assert (bad["floor"], bad["misses_target"], good["misses_target"]) == ("2", "True", "False")
     assert float(bad["simulated_gain_m"]) == remedy["gained_m"] > 0.5 and "Floor 2" in bad["where"]
@@ -56,23 +59,23 @@ def test_it_says_whether_where_and_what_it_costs_as_the_planner_does(halls, team
 
 
 def test_no_price_outlives_the_target_or_the_check_that_it_was_for(halls, owner):
-    assert "for about" in worked_out(owner)
+    assert "Gain (simulated)" in worked_out(owner)
     Site.objects.update(target_m=40)
-    assert "for about" not in words(owner, REPORT)
+    assert "Gain (simulated)" not in words(owner, REPORT)
     Site.objects.update(target_m=5)
     session = halls.sessions.checks().get()
     owner.post(f"/sites/office/sessions/{session.pk}/correct", {"action": "withdraw"})
     page = worked_out(owner)
-    assert "Nobody knows yet whether location meets its target" in page and "for about" not in page
+    assert "Nobody knows yet whether location meets its target" in page and "Gain (simulated)" not in page
 
 
 def test_an_accepted_plan_is_not_costed_again_until_it_is_undone(halls, owner):
     floor = halls.floors.get(name="2")
     accept(owner, draw(floor, "More radios", added=[[5, 5]]))
     page = worked_out(owner)
-    assert "The plan “More radios” was accepted" in page and "for about" not in page
+    assert "The plan “More radios” was accepted" in page and "Gain (simulated)" not in page
     undo(owner, floor)
-    assert "for about" in worked_out(owner)
+    assert "Gain (simulated)" in worked_out(owner)
 
 
 def test_a_site_that_meets_its_target_buys_nothing(surveyed, teammate):

@@ -60,12 +60,13 @@ class Locator(ABC):
 
     def locate(self, scans: Sequence[Mapping[str, float]]) -> dict[str, Any]:
         """One answer from one scan, or from several taken at one spot."""
-        return self.locate_readings(self.readings(scans or [{}]))
+        return answer_dict(self.fingerprints, self.method, self.row(self.readings(scans or [{}])).tolist())
 
-    def locate_readings(self, readings: Readings) -> dict[str, Any]:
+    def row(self, readings: Readings) -> NDArray[np.float64]:
+        """That answer as a row of numbers."""
         rows = np.empty((1, ROW_WIDTH))
         self._answer(readings, len(readings.offsets) - 1, rows)
-        return answer_dict(self.fingerprints, self.method, rows[0].tolist())
+        return rows[0]
 
     def locate_each(self, scans: Sequence[Mapping[str, float]]) -> Answers:
         """`locate_all` for scans that are still mappings."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.engine.answers import CANDIDATES, LOW_CONFIDENCE, REASON, ROW_WIDTH, X, answer_dict
+from localization.engine.answers import CANDIDATES, LOW_CONFIDENCE, REASON, X, answer_dict
 from localization.engine.locators import Locator
 from localization.engine.methods.readings import Readings
 from localization.engine.tracking import fitted, motion, recent
@@ -94,7 +94,7 @@ def _track(
         signs, sources = _NO_SIGNS[:], among_sources(source, dbm, source_at, loudest_dbm)
         window = motion.notice(s.track, signs, weights, seconds, row, point_at, sources, change, turnover)
         if window > 1 and len(earlier) and answer["estimate"]:
-            together = located(locator, Readings(*recent.joined(earlier, window - 1, offsets, source, dbm)))
+            together = locator.row(Readings(*recent.joined(earlier, window - 1, offsets, source, dbm)))
             best = row if isnan(together[X]) or together[REASON] > LOW_CONFIDENCE else together
         at, radius = motion.move(s.track, signs, weights, seconds, best, point_at, sources, extent_m)
         if own != held and abs(at - s.at) > radius:
@@ -115,10 +115,3 @@ def _track(
         ]
     first = answer["candidates"][0]
     s.floor, s.point = first["floor"] or "", first["point"]
-
-
-def located(locator: Locator, readings: Readings) -> NDArray[np.float64]:
-    """The row of some scans that were taken at one spot."""
-    rows = np.empty((1, ROW_WIDTH))
-    locator._answer(readings, len(readings.offsets) - 1, rows)
-    return rows[0]

@@ -116,6 +116,8 @@ def test_named_rooms_are_called_rooms_and_have_each_scans_answer(site, teammate)
 
 def test_query_counts_do_not_grow_on_a_site_measured_in_metres(site, teammate):
     def counts():
+        # The first look at the report queues its study.
+        teammate.get(f"{HOME}/report")
         found = []
         for path in (HOME, f"{HOME}/floor-map", f"{HOME}/weeks", f"{HOME}/report"):
             with CaptureQueriesContext(connection) as queries:

@@ -152,6 +152,8 @@ def test_outsiders_see_nothing(surveyed, outsider, client):
 
 def test_query_counts_do_not_grow_with_the_data(site, teammate):
     def counts():
+        # The first look at the report queues its study.
+        teammate.get(f"{HOME}/report")
         found = []
         for path in ["/", *PAGES, f"{HOME}/points/{Point.objects.get(name='Lab', floor__name='1').pk}"]:
             with CaptureQueriesContext(connection) as queries:

@@ -56,7 +56,7 @@ def test_a_deleted_device_leaves_no_byte_and_others_stay(followed, keyed):
     client.get(f"{API}/devices/{NAME}/history")
     client.get(f"{API}/devices/{NAME}/export")
     assert client.delete(f"{API}/devices/{NAME}").json() == {"detail": "Deleted 3 positions of one device."}
-    assert client.delete(f"{API}/devices/{NAME}").json() == {"detail": "Deleted 0 positions of one device."}
+    assert client.delete(f"{API}/devices/{NAME}").status_code == 404
     assert client.get(f"{API}/devices/{NAME}/history").status_code == 404
     assert [each["device"] for each in client.get(f"{API}/devices").json()["results"]] == ["cart"]
     assert not is_anywhere(followed)

@@ -122,7 +122,8 @@ def test_from_an_empty_site_to_a_located_scan(installation, viewport):
         key = installation.key("clinic", "read")
         wait_for(lambda: installation.call("/api/v1/sites/clinic/maps", key)[1]["results"])
 
-        hand.follow("Try a scan")
+        hand.follow("Live")
+        hand.page.locator("#tabs").get_by_role("link", name="Try a scan").click()
         page.locator("input[type=file]").set_input_files(unseen)
         hand.press("Locate")
         expect(page.locator("#answer")).to_contain_text(re.compile(r"(Located at|best guess is)\s+Pharmacy"))
