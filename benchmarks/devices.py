@@ -47,6 +47,11 @@ def add_history(installation, first_hour, last_hour):
             if seconds % 600 == 0:
                 database.commit()
         database.commit()
+        if address:
+            # Otherwise the server would do hours' worth of upkeep during the measurement.
+            database.autocommit = True
+            database.execute("VACUUM ANALYZE tracking_position")
+            database.execute("CHECKPOINT")
 
 
 def processor_seconds(installation):

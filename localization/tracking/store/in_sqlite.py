@@ -15,7 +15,7 @@ from localization.tracking.store.base import GATHERED_SECONDS, LONGEST_LOG_SECON
 
 # A swap is one statement on a view, so that no process holds the write lock while it waits for the interpreter.
 SCHEMA = f"""
-PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;
+PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON; PRAGMA wal_autocheckpoint=8000;
 CREATE TABLE IF NOT EXISTS states (site INTEGER, key TEXT, state BLOB, UNIQUE (site, key));
 CREATE TABLE IF NOT EXISTS log (site INTEGER, id INTEGER, event TEXT, PRIMARY KEY (site, id)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS gathered (site INTEGER, at INTEGER, report BLOB);
