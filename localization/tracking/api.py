@@ -42,7 +42,9 @@ class Devices(TrackingView):
 
 
 class OneDevice(TrackingView):
-    @extend_schema(summary="Delete a device's positions for good", responses=schema.ForgottenSerializer, tags=TAGS)
+    @extend_schema(
+        summary="Delete a device's positions for good", responses={200: schema.ForgottenSerializer}, tags=TAGS
+    )
     def delete(self, request: Request, slug: str, device: str) -> Response:
         reading.catch_up(self.site)
         if not forgetting.is_held(self.site, device):

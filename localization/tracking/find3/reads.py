@@ -75,8 +75,7 @@ class Find3Read(TrackingView):
 
 
 def _described(name: str, summary: str, *parameters: Any, **fields: serializers.Field) -> Any:
-    for field in fields.values():
-        field.required = False
+    """None of the `fields` is required, as an answer with `"success": false` has none."""
     fields |= {"success": serializers.BooleanField(), "message": serializers.CharField()}
     return extend_schema(
         summary=summary,
@@ -88,7 +87,7 @@ def _described(name: str, summary: str, *parameters: Any, **fields: serializers.
 
 
 def _objects() -> serializers.ListField:
-    return serializers.ListField(child=serializers.DictField())
+    return serializers.ListField(child=serializers.DictField(), required=False)
 
 
 def _found(message: str, **fields: Any) -> Response:
@@ -96,14 +95,21 @@ def _found(message: str, **fields: Any) -> Response:
 
 
 class Find3Devices(Find3Read):
-    @_described("devices", "The names of the devices", devices=serializers.ListField(child=serializers.CharField()))
+    @_described(
+        "devices",
+        "The names of the devices",
+        devices=serializers.ListField(child=serializers.CharField(), required=False),
+    )
     def get(self, request: Request, family: str) -> Response:
         return _found("got devices", devices=[row["device"] for row in reading.devices(self.site)])
 
 
 class Find3Location(Find3Read):
     @_described(
-        "location", "Where a device was last", sensors=serializers.DictField(), analysis=serializers.DictField()
+        "location",
+        "Where a device was last",
+        sensors=serializers.DictField(required=False),
+        analysis=serializers.DictField(required=False),
     )
     def get(self, request: Request, family: str, device: str) -> Response:
         row = self.position(device)
@@ -112,7 +118,7 @@ class Find3Location(Find3Read):
 
 
 class Find3LocationBasic(Find3Read):
-    @_described("location_basic", "Where a device was last, in short", data=serializers.DictField())
+    @_described("location_basic", "Where a device was last, in short", data=serializers.DictField(required=False))
     def get(self, request: Request, family: str, device: str) -> Response:
         row = self.position(device)
         guess, seconds = shapes.guess(row), max(0, int((timezone.now() - row["time"]).total_seconds()))

@@ -218,9 +218,9 @@ def test_the_command_needs_no_data_folder_and_no_key_reaches_the_servers_log(ins
     verdict = wait_for(lambda: installation.call("/api/v1/sites/office/sessions/2/verdict", key)[1]["verdict"])
     assert verdict["points"] == [{"floor": "1", "point": "Lab", "distinct_scans": 3}]
 
-    # FIND3's clients also put the family in addresses that InvRSS does not serve.
+    # FIND3's clients also put the family in addresses, where a refusal must not log it.
     assert installation.call("/data", body={"f": key, "l": "lab", "s": {"wifi": levels(0)}})[1]["success"]
-    for path in (f"/api/v1/location/{key}/phone", f"/ws?family={key}"):
-        assert installation.call(path, body={})[0] == 404
+    for path, status in ((f"/api/v1/location/{key}/phone", 403), (f"/ws?family={key}", 405)):
+        assert installation.call(path, body={})[0] == status
     installation.stop()
     assert "/data" in (log := installation.log.read_text()) and key not in log
