@@ -66,10 +66,13 @@ def lock_recording(site: Site) -> Recording:
     return Recording.objects.select_for_update().get_or_create(site=site)[0]
 
 
+def _recorded_until(site: Site) -> int:
+    return Recording.objects.filter(site=site).values_list("cursor", flat=True).first() or 0
+
+
 def record(site: Site, older_than_s: float = 0) -> None:
     """Store the events that have come so far, unless the first of them is younger than `older_than_s`."""
-    cursor = Recording.objects.filter(site=site).values_list("cursor", flat=True).first() or 0
-    waiting = shared().after(site.pk, cursor, 1)
+    waiting = shared().after(site.pk, _recorded_until(site), 1)
     if not waiting or (older_than_s and 0 < waiting[0][0] - cursor_at(older_than_s) < older_than_s * 1e6):
         return
     while True:
@@ -145,8 +148,7 @@ def sweep(site: Site) -> None:
             store.swap(site.pk, key, state, None, packed(presence.fall_silent()))
         elif presence.zone and presence.zone[-1] is not None:
             there[*presence.zone] += 1
-    cursor = Recording.objects.filter(site=site).values_list("cursor", flat=True).first() or 0
-    store.trim(site.pk, min(cursor, cursor_at(feed.KEPT_SECONDS)))
+    store.trim(site.pk, min(_recorded_until(site), cursor_at(feed.KEPT_SECONDS)))
     if not there:
         return
     floors, hour = FloorFinder(site), _hour(timezone.now())
